@@ -12,8 +12,8 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/seatlease/seatlease/internal/admin"
-	"github.com/seatlease/seatlease/internal/atomicfile"
 	"github.com/seatlease/seatlease/internal/backup"
+	"github.com/seatlease/seatlease/internal/lib/atomicfile"
 	"github.com/seatlease/seatlease/internal/serve"
 	"github.com/seatlease/seatlease/internal/table"
 	"github.com/seatlease/seatlease/internal/table/bolt"

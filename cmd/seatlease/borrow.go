@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/seatlease/seatlease/internal/jitter"
+	"github.com/seatlease/seatlease/internal/lib/jitter"
 	"github.com/seatlease/seatlease/pkg/client"
 )
 

@@ -6,8 +6,8 @@ import (
 	"math"
 	"regexp"
 
-	"github.com/seatlease/seatlease/internal/code"
-	"github.com/seatlease/seatlease/internal/invalid"
+	"github.com/seatlease/seatlease/internal/lib/code"
+	"github.com/seatlease/seatlease/internal/lib/invalid"
 	"github.com/seatlease/seatlease/internal/table"
 )
 

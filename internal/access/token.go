@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/seatlease/seatlease/internal/code"
-	"github.com/seatlease/seatlease/internal/invalid"
+	"github.com/seatlease/seatlease/internal/lib/code"
+	"github.com/seatlease/seatlease/internal/lib/invalid"
 	"github.com/seatlease/seatlease/internal/table"
 )
 

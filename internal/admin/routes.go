@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/seatlease/seatlease/internal/api"
-	"github.com/seatlease/seatlease/internal/jwk"
+	"github.com/seatlease/seatlease/internal/lib/jwk"
 	"github.com/seatlease/seatlease/internal/license"
 )
 

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/seatlease/seatlease/internal/lib/sheet"
 	"github.com/seatlease/seatlease/internal/meter"
-	"github.com/seatlease/seatlease/internal/sheet"
 )
 
 // LedgerEntry is one change to a meter.

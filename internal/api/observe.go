@@ -9,9 +9,9 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/seatlease/seatlease/internal/code"
 	"github.com/seatlease/seatlease/internal/gateway"
-	"github.com/seatlease/seatlease/internal/invalid"
+	"github.com/seatlease/seatlease/internal/lib/code"
+	"github.com/seatlease/seatlease/internal/lib/invalid"
 )
 
 // RequestTimeout bounds the store calls of one request.

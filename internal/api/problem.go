@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/seatlease/seatlease/internal/access"
-	"github.com/seatlease/seatlease/internal/invalid"
+	"github.com/seatlease/seatlease/internal/lib/invalid"
 	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/meter"
 	"github.com/seatlease/seatlease/internal/pool"

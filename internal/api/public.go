@@ -6,7 +6,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/seatlease/seatlease/internal/jwk"
+	"github.com/seatlease/seatlease/internal/lib/jwk"
 )
 
 // publicRoutes need no credential, and none of them touches the store.

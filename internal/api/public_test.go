@@ -10,7 +10,7 @@ import (
 	"github.com/seatlease/seatlease/internal/api"
 	"github.com/seatlease/seatlease/internal/api/apitest"
 	"github.com/seatlease/seatlease/internal/expect"
-	"github.com/seatlease/seatlease/internal/jwk"
+	"github.com/seatlease/seatlease/internal/lib/jwk"
 	"github.com/seatlease/seatlease/internal/table/tabletest"
 	"github.com/seatlease/seatlease/pkg/lease"
 )

@@ -8,7 +8,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/seatlease/seatlease/internal/access"
-	"github.com/seatlease/seatlease/internal/sheet"
+	"github.com/seatlease/seatlease/internal/lib/sheet"
 	"github.com/seatlease/seatlease/internal/usage"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/seatlease/seatlease/internal/admin"
 	"github.com/seatlease/seatlease/internal/api"
-	"github.com/seatlease/seatlease/internal/jitter"
+	"github.com/seatlease/seatlease/internal/lib/jitter"
 	"github.com/seatlease/seatlease/pkg/client"
 )
 

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/seatlease/seatlease/internal/api"
-	"github.com/seatlease/seatlease/internal/code"
+	"github.com/seatlease/seatlease/internal/lib/code"
 )
 
 const (

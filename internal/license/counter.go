@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/seatlease/seatlease/internal/jitter"
+	"github.com/seatlease/seatlease/internal/lib/jitter"
 	"github.com/seatlease/seatlease/internal/table"
 )
 

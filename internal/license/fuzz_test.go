@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/seatlease/seatlease/internal/expect"
-	"github.com/seatlease/seatlease/internal/invalid"
+	"github.com/seatlease/seatlease/internal/lib/invalid"
 	"github.com/seatlease/seatlease/internal/table"
 	"github.com/seatlease/seatlease/internal/table/tabletest"
 )

@@ -6,7 +6,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/seatlease/seatlease/internal/invalid"
+	"github.com/seatlease/seatlease/internal/lib/invalid"
 	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/table"
 )

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"strconv"
 
-	"github.com/seatlease/seatlease/internal/invalid"
+	"github.com/seatlease/seatlease/internal/lib/invalid"
 	"github.com/seatlease/seatlease/internal/table"
 )
 

@@ -4,7 +4,7 @@ import (
 	"crypto/subtle"
 	"strings"
 
-	"github.com/seatlease/seatlease/internal/code"
+	"github.com/seatlease/seatlease/internal/lib/code"
 	"github.com/seatlease/seatlease/internal/license"
 )
 

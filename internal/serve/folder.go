@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/seatlease/seatlease/internal/atomicfile"
+	"github.com/seatlease/seatlease/internal/lib/atomicfile"
 	"github.com/seatlease/seatlease/internal/settings"
 )
 

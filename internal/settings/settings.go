@@ -11,8 +11,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/seatlease/seatlease/internal/atomicfile"
-	"github.com/seatlease/seatlease/internal/code"
+	"github.com/seatlease/seatlease/internal/lib/atomicfile"
+	"github.com/seatlease/seatlease/internal/lib/code"
 	"github.com/seatlease/seatlease/internal/signing"
 )
 

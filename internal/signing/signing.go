@@ -19,7 +19,7 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
-	"github.com/seatlease/seatlease/internal/jwk"
+	"github.com/seatlease/seatlease/internal/lib/jwk"
 	"github.com/seatlease/seatlease/pkg/lease"
 )
 

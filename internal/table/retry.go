@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/seatlease/seatlease/internal/jitter"
+	"github.com/seatlease/seatlease/internal/lib/jitter"
 )
 
 // More eager retries than these would throttle a license's partition, and fail

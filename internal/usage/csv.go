@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/seatlease/seatlease/internal/sheet"
+	"github.com/seatlease/seatlease/internal/lib/sheet"
 )
 
 var columns = []string{

@@ -3,7 +3,7 @@ package usage
 import (
 	"time"
 
-	"github.com/seatlease/seatlease/internal/invalid"
+	"github.com/seatlease/seatlease/internal/lib/invalid"
 	"github.com/seatlease/seatlease/internal/table"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 
-	"github.com/seatlease/seatlease/internal/code"
+	"github.com/seatlease/seatlease/internal/lib/code"
 	"github.com/seatlease/seatlease/internal/table/dynamo"
 	"github.com/seatlease/seatlease/internal/table/tabletest"
 	"github.com/seatlease/seatlease/local/stack/template"

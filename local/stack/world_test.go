@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/seatlease/seatlease/internal/api/apitest"
-	"github.com/seatlease/seatlease/internal/code"
 	"github.com/seatlease/seatlease/internal/expect"
+	"github.com/seatlease/seatlease/internal/lib/code"
 	"github.com/seatlease/seatlease/internal/table/dynamo"
 )
 

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/seatlease/seatlease/internal/code"
+	"github.com/seatlease/seatlease/internal/lib/code"
 	"github.com/seatlease/seatlease/pkg/lease"
 )
 

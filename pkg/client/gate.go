@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/seatlease/seatlease/internal/jitter"
+	"github.com/seatlease/seatlease/internal/lib/jitter"
 )
 
 const (

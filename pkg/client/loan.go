@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/seatlease/seatlease/internal/atomicfile"
-	"github.com/seatlease/seatlease/internal/code"
-	"github.com/seatlease/seatlease/internal/machine"
+	"github.com/seatlease/seatlease/internal/lib/atomicfile"
+	"github.com/seatlease/seatlease/internal/lib/code"
+	"github.com/seatlease/seatlease/internal/lib/machine"
 	"github.com/seatlease/seatlease/pkg/lease"
 )
 

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/seatlease/seatlease/internal/jitter"
+	"github.com/seatlease/seatlease/internal/lib/jitter"
 )
 
 // tenure is what a keeper knows of its seat, and the rules for what to do next.

@@ -186,8 +186,8 @@ func TestItImportsNothingFromAWSOrTheServer(t *testing.T) {
 	out = bytes.ReplaceAll(out, []byte("github.com/seatlease/seatlease/"), nil)
 	for path := range strings.FieldsSeq(string(out)) {
 		switch path {
-		case "github.com/golang-jwt/jwt/v5", "pkg/client", "pkg/lease", "internal/code", "internal/jitter", "internal/jwk",
-			"internal/atomicfile", "internal/machine":
+		case "github.com/golang-jwt/jwt/v5", "pkg/client", "pkg/lease", "internal/lib/code", "internal/lib/jitter", "internal/lib/jwk",
+			"internal/lib/atomicfile", "internal/lib/machine":
 		default:
 			t.Errorf("every application would link %s", path)
 		}

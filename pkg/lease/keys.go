@@ -15,7 +15,7 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
-	"github.com/seatlease/seatlease/internal/jwk"
+	"github.com/seatlease/seatlease/internal/lib/jwk"
 )
 
 // ErrInvalidToken means that a token is malformed, or was not signed with ES256

@@ -17,8 +17,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 
-	"github.com/seatlease/seatlease/internal/code"
 	"github.com/seatlease/seatlease/internal/expect"
+	"github.com/seatlease/seatlease/internal/lib/code"
 	"github.com/seatlease/seatlease/internal/table"
 	"github.com/seatlease/seatlease/internal/table/bolt"
 	"github.com/seatlease/seatlease/internal/table/dynamo"
