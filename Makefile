@@ -39,7 +39,7 @@ guards: ## Remove each guard of the protocol, and see its test fail
 	go run ./local/guards
 
 soak: ## Simulate 10 million operations from a new seed, then see the simulation catch each removed guard
-	go test ./internal/sim -timeout 0 -v -run TestSimulation -seed $$(date +%s) -operations 10000000 | awk '!/=== |--- PASS/; /^FAIL/ { bad = 1 } END { exit bad }'
+	go test ./internal/testkit/sim -timeout 0 -v -run TestSimulation -seed $$(date +%s) -operations 10000000 | awk '!/=== |--- PASS/; /^FAIL/ { bad = 1 } END { exit bad }'
 	go run ./local/guards -simulation
 
 bench: build ## Measure serve and the functions against baselines from the same run

@@ -4,10 +4,10 @@ import (
 	"testing"
 
 	"github.com/seatlease/seatlease/internal/api"
-	"github.com/seatlease/seatlease/internal/api/apitest"
-	"github.com/seatlease/seatlease/internal/expect"
 	"github.com/seatlease/seatlease/internal/lib/jwk"
 	"github.com/seatlease/seatlease/internal/table"
+	"github.com/seatlease/seatlease/internal/testkit/apitest"
+	"github.com/seatlease/seatlease/internal/testkit/expect"
 )
 
 // Customers hold these keys and applications pin them, so no release may change

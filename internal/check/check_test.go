@@ -13,13 +13,13 @@ import (
 
 	"github.com/seatlease/seatlease/internal/admin"
 	"github.com/seatlease/seatlease/internal/api"
-	"github.com/seatlease/seatlease/internal/api/apitest"
 	"github.com/seatlease/seatlease/internal/check"
-	"github.com/seatlease/seatlease/internal/expect"
 	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/signing"
 	"github.com/seatlease/seatlease/internal/table"
-	"github.com/seatlease/seatlease/internal/table/tabletest"
+	"github.com/seatlease/seatlease/internal/testkit/apitest"
+	"github.com/seatlease/seatlease/internal/testkit/expect"
+	"github.com/seatlease/seatlease/internal/testkit/tabletest"
 )
 
 // world is a service, and a network to it that a test may replace.

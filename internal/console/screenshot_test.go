@@ -9,8 +9,8 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
-	"github.com/seatlease/seatlease/internal/api/apitest"
-	"github.com/seatlease/seatlease/internal/expect"
+	"github.com/seatlease/seatlease/internal/testkit/apitest"
+	"github.com/seatlease/seatlease/internal/testkit/expect"
 )
 
 var screenshots = flag.String("screenshots", "", "a folder for a picture of each page")

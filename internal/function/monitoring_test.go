@@ -20,13 +20,13 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/seatlease/seatlease/internal/api"
-	"github.com/seatlease/seatlease/internal/api/apitest"
-	"github.com/seatlease/seatlease/internal/expect"
 	"github.com/seatlease/seatlease/internal/function"
 	"github.com/seatlease/seatlease/internal/gateway"
 	"github.com/seatlease/seatlease/internal/metrics"
 	"github.com/seatlease/seatlease/internal/table/dynamo"
-	"github.com/seatlease/seatlease/internal/table/tabletest"
+	"github.com/seatlease/seatlease/internal/testkit/apitest"
+	"github.com/seatlease/seatlease/internal/testkit/expect"
+	"github.com/seatlease/seatlease/internal/testkit/tabletest"
 	"github.com/seatlease/seatlease/local/stack/template"
 )
 

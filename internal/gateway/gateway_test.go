@@ -6,8 +6,8 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/seatlease/seatlease/internal/expect"
 	"github.com/seatlease/seatlease/internal/gateway"
+	"github.com/seatlease/seatlease/internal/testkit/expect"
 )
 
 func TestAnEventReachesTheHandlerAsItWasSent(t *testing.T) {

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/seatlease/seatlease/internal/api"
-	"github.com/seatlease/seatlease/internal/api/apitest"
-	"github.com/seatlease/seatlease/internal/expect"
+	"github.com/seatlease/seatlease/internal/testkit/apitest"
+	"github.com/seatlease/seatlease/internal/testkit/expect"
 )
 
 const (

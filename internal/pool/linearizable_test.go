@@ -16,10 +16,10 @@ import (
 	"github.com/anishathalye/porcupine"
 
 	"github.com/seatlease/seatlease/internal/api"
-	"github.com/seatlease/seatlease/internal/api/apitest"
-	"github.com/seatlease/seatlease/internal/expect"
 	"github.com/seatlease/seatlease/internal/table"
-	"github.com/seatlease/seatlease/internal/table/tabletest"
+	"github.com/seatlease/seatlease/internal/testkit/apitest"
+	"github.com/seatlease/seatlease/internal/testkit/expect"
+	"github.com/seatlease/seatlease/internal/testkit/tabletest"
 )
 
 type verb string

@@ -10,10 +10,10 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/seatlease/seatlease/internal/api/apitest"
-	"github.com/seatlease/seatlease/internal/expect"
 	"github.com/seatlease/seatlease/internal/serve"
 	"github.com/seatlease/seatlease/internal/settings"
+	"github.com/seatlease/seatlease/internal/testkit/apitest"
+	"github.com/seatlease/seatlease/internal/testkit/expect"
 )
 
 func TestOnlyTheMetricsListenerNeedsNoTokenAndItServesNothingElse(t *testing.T) {

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/seatlease/seatlease/internal/expect"
 	"github.com/seatlease/seatlease/internal/pool"
 	"github.com/seatlease/seatlease/internal/table"
+	"github.com/seatlease/seatlease/internal/testkit/expect"
 )
 
 // No test could put this many leases through the handlers in good time.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/seatlease/seatlease/internal/expect"
+	"github.com/seatlease/seatlease/internal/testkit/expect"
 	"github.com/seatlease/seatlease/local/cost"
 )
 

@@ -53,7 +53,7 @@ func (g guard) check(simulation bool) (string, error) {
 	}
 	tests := []string{"./internal/" + path.Dir(g.removal[0].file), "-run", "^" + g.test + "$"}
 	if simulation {
-		tests = []string{"./internal/sim", "-run", "^TestSimulation$", "-operations", "3000000"}
+		tests = []string{"./internal/testkit/sim", "-run", "^TestSimulation$", "-operations", "3000000"}
 	}
 	out, _ := exec.Command("go", append([]string{"test", "-overlay", overlay, "-vet=off", "-failfast"}, tests...)...).CombinedOutput()
 	// A test itself must fail: a build that breaks proves nothing.

@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/seatlease/seatlease/internal/expect"
 	"github.com/seatlease/seatlease/internal/table"
+	"github.com/seatlease/seatlease/internal/testkit/expect"
 	"github.com/seatlease/seatlease/local/stack/template"
 )
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/seatlease/seatlease/internal/expect"
 	"github.com/seatlease/seatlease/internal/settings"
+	"github.com/seatlease/seatlease/internal/testkit/expect"
 )
 
 func TestAFunctionThatCannotStartFailsOnlyThatCall(t *testing.T) {

@@ -15,8 +15,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/seatlease/seatlease/internal/expect"
-	"github.com/seatlease/seatlease/internal/table/tabletest"
+	"github.com/seatlease/seatlease/internal/testkit/expect"
+	"github.com/seatlease/seatlease/internal/testkit/tabletest"
 	"github.com/seatlease/seatlease/local/stack/template"
 )
 

@@ -15,7 +15,7 @@ import (
 
 	"github.com/seatlease/seatlease/internal/lib/code"
 	"github.com/seatlease/seatlease/internal/table/dynamo"
-	"github.com/seatlease/seatlease/internal/table/tabletest"
+	"github.com/seatlease/seatlease/internal/testkit/tabletest"
 	"github.com/seatlease/seatlease/local/stack/template"
 )
 

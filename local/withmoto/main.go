@@ -25,7 +25,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/seatlease/seatlease/internal/table/tabletest"
+	"github.com/seatlease/seatlease/internal/testkit/tabletest"
 )
 
 const startTimeout = time.Minute

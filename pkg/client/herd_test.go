@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/seatlease/seatlease/internal/expect"
+	"github.com/seatlease/seatlease/internal/testkit/expect"
 	"github.com/seatlease/seatlease/pkg/client"
 )
 

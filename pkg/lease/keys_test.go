@@ -11,8 +11,8 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
-	"github.com/seatlease/seatlease/internal/expect"
 	"github.com/seatlease/seatlease/internal/signing"
+	"github.com/seatlease/seatlease/internal/testkit/expect"
 	"github.com/seatlease/seatlease/pkg/lease"
 )
 

@@ -10,10 +10,10 @@ import (
 
 	"go.etcd.io/bbolt"
 
-	"github.com/seatlease/seatlease/internal/expect"
 	"github.com/seatlease/seatlease/internal/table"
 	"github.com/seatlease/seatlease/internal/table/bolt"
-	"github.com/seatlease/seatlease/internal/table/tabletest"
+	"github.com/seatlease/seatlease/internal/testkit/expect"
+	"github.com/seatlease/seatlease/internal/testkit/tabletest"
 )
 
 func TestItemsArePurgedAfterTheirTTLAndNotBefore(t *testing.T) {

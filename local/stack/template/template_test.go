@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/seatlease/seatlease/internal/expect"
+	"github.com/seatlease/seatlease/internal/testkit/expect"
 	"github.com/seatlease/seatlease/local/stack/template"
 )
 

@@ -5,8 +5,8 @@ import (
 	"net/http/httptest"
 	"testing"
 
-	"github.com/seatlease/seatlease/internal/expect"
 	"github.com/seatlease/seatlease/internal/signing"
+	"github.com/seatlease/seatlease/internal/testkit/expect"
 )
 
 // Transport is a function as an [http.RoundTripper].

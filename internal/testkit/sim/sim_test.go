@@ -16,10 +16,10 @@ import (
 	"time"
 
 	"github.com/seatlease/seatlease/internal/api"
-	"github.com/seatlease/seatlease/internal/api/apitest"
-	"github.com/seatlease/seatlease/internal/expect"
 	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/table"
+	"github.com/seatlease/seatlease/internal/testkit/apitest"
+	"github.com/seatlease/seatlease/internal/testkit/expect"
 )
 
 var (
@@ -243,7 +243,7 @@ func (w *world) note(format string, args ...any) {
 
 func (w *world) fail(format string, args ...any) {
 	if !w.t.Failed() {
-		w.t.Errorf("%s %s\nreplay: go test ./internal/sim -run TestSimulation -seed %d -trace",
+		w.t.Errorf("%s %s\nreplay: go test ./internal/testkit/sim -run TestSimulation -seed %d -trace",
 			time.Now().Format("04:05.000000000"), fmt.Sprintf(format, args...), w.seed)
 	}
 }

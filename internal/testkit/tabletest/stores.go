@@ -17,11 +17,11 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 
-	"github.com/seatlease/seatlease/internal/expect"
 	"github.com/seatlease/seatlease/internal/lib/code"
 	"github.com/seatlease/seatlease/internal/table"
 	"github.com/seatlease/seatlease/internal/table/bolt"
 	"github.com/seatlease/seatlease/internal/table/dynamo"
+	"github.com/seatlease/seatlease/internal/testkit/expect"
 )
 
 // EndpointVariable holds the URL of a stand-in for DynamoDB, or "aws" for real
