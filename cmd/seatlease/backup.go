@@ -13,8 +13,8 @@ import (
 
 	"github.com/seatlease/seatlease/internal/admin"
 	"github.com/seatlease/seatlease/internal/backup"
+	"github.com/seatlease/seatlease/internal/host/serve"
 	"github.com/seatlease/seatlease/internal/lib/atomicfile"
-	"github.com/seatlease/seatlease/internal/serve"
 	"github.com/seatlease/seatlease/internal/table"
 	"github.com/seatlease/seatlease/internal/table/bolt"
 )

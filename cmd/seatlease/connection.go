@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/seatlease/seatlease/internal/admin"
-	"github.com/seatlease/seatlease/internal/serve"
-	"github.com/seatlease/seatlease/internal/settings"
+	"github.com/seatlease/seatlease/internal/host/serve"
+	"github.com/seatlease/seatlease/internal/host/settings"
 )
 
 const (

@@ -4,8 +4,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/seatlease/seatlease/internal/admin"
+	"github.com/seatlease/seatlease/internal/host/settings"
 	"github.com/seatlease/seatlease/internal/lib/jwk"
-	"github.com/seatlease/seatlease/internal/settings"
 )
 
 func keysCommand() *cobra.Command {

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/seatlease/seatlease/internal/admin"
+	"github.com/seatlease/seatlease/internal/host/serve"
 	"github.com/seatlease/seatlease/internal/license"
-	"github.com/seatlease/seatlease/internal/serve"
 	"github.com/seatlease/seatlease/pkg/client"
 	"github.com/seatlease/seatlease/pkg/lease"
 )

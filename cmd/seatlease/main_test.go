@@ -17,7 +17,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/spf13/cobra"
 
-	"github.com/seatlease/seatlease/internal/serve"
+	"github.com/seatlease/seatlease/internal/host/serve"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"seatlease": main}) }

@@ -22,7 +22,7 @@ import (
 	"time"
 
 	"github.com/seatlease/seatlease/internal/api"
-	"github.com/seatlease/seatlease/internal/serve"
+	"github.com/seatlease/seatlease/internal/host/serve"
 	"github.com/seatlease/seatlease/internal/testkit/apitest"
 	"github.com/seatlease/seatlease/internal/testkit/expect"
 	"github.com/seatlease/seatlease/internal/testkit/tabletest"

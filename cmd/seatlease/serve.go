@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/seatlease/seatlease/internal/serve"
+	"github.com/seatlease/seatlease/internal/host/serve"
 	"github.com/seatlease/seatlease/internal/supervise"
 )
 

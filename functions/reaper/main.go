@@ -1,6 +1,6 @@
 // Command reaper is the Lambda function that ends lapsed leases, once a minute.
 package main
 
-import "github.com/seatlease/seatlease/internal/function"
+import "github.com/seatlease/seatlease/internal/host/function"
 
 func main() { function.Start(function.Reaper) }

@@ -6,7 +6,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
-	"github.com/seatlease/seatlease/internal/console"
+	"github.com/seatlease/seatlease/internal/api/console"
 )
 
 // consoleRoutes go straight to the mux: they are pages, and no part of the OpenAPI document.

@@ -9,7 +9,7 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/seatlease/seatlease/internal/gateway"
+	"github.com/seatlease/seatlease/internal/api/gateway"
 	"github.com/seatlease/seatlease/internal/lib/code"
 	"github.com/seatlease/seatlease/internal/lib/invalid"
 )

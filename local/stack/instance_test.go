@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/seatlease/seatlease/internal/settings"
+	"github.com/seatlease/seatlease/internal/host/settings"
 	"github.com/seatlease/seatlease/internal/testkit/expect"
 )
 

@@ -11,7 +11,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/seatlease/seatlease/internal/settings"
+	"github.com/seatlease/seatlease/internal/host/settings"
 )
 
 func main() {

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/seatlease/seatlease/internal/api"
-	"github.com/seatlease/seatlease/internal/settings"
+	"github.com/seatlease/seatlease/internal/host/settings"
 	"github.com/seatlease/seatlease/internal/testkit/apitest"
 	"github.com/seatlease/seatlease/internal/testkit/expect"
 	"github.com/seatlease/seatlease/pkg/client"

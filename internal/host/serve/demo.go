@@ -10,8 +10,8 @@ import (
 
 	"github.com/seatlease/seatlease/internal/access"
 	"github.com/seatlease/seatlease/internal/api"
+	"github.com/seatlease/seatlease/internal/host/settings"
 	"github.com/seatlease/seatlease/internal/license"
-	"github.com/seatlease/seatlease/internal/settings"
 )
 
 // The commands carry no comments, which zsh does not take when pasted.

@@ -12,8 +12,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 
 	"github.com/seatlease/seatlease/internal/api"
-	"github.com/seatlease/seatlease/internal/function"
-	"github.com/seatlease/seatlease/internal/gateway"
+	"github.com/seatlease/seatlease/internal/api/gateway"
+	"github.com/seatlease/seatlease/internal/host/function"
 	"github.com/seatlease/seatlease/internal/pool"
 	"github.com/seatlease/seatlease/internal/table/dynamo"
 	"github.com/seatlease/seatlease/internal/testkit/apitest"
@@ -29,7 +29,7 @@ func decode[T any](t *testing.T, data []byte) (value T) {
 
 func read(t *testing.T, path string) []byte {
 	t.Helper()
-	data, err := os.ReadFile(filepath.Join("../..", path))
+	data, err := os.ReadFile(filepath.Join("../../..", path))
 	expect.OK(t, err)
 	return data
 }
@@ -80,7 +80,7 @@ func TestEverySampleEventWorksOnItsFunction(t *testing.T) {
 	expect.Equal(t, decode[api.Receipt](t, request(function.Meter, "meter", 200, "LICENSE_KEY", lic.Key)).Available, 2)
 	expect.Equal(t, decode[pool.Reaped](t, invoke(t.Context(), t, function.Reaper, "reaper")), pool.Reaped{})
 
-	events, err := filepath.Glob("../../events/*")
+	events, err := filepath.Glob("../../../events/*")
 	expect.OK(t, err)
 	expect.Equal(t, len(events), 6)
 }

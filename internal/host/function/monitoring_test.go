@@ -20,8 +20,8 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/seatlease/seatlease/internal/api"
-	"github.com/seatlease/seatlease/internal/function"
-	"github.com/seatlease/seatlease/internal/gateway"
+	"github.com/seatlease/seatlease/internal/api/gateway"
+	"github.com/seatlease/seatlease/internal/host/function"
 	"github.com/seatlease/seatlease/internal/metrics"
 	"github.com/seatlease/seatlease/internal/table/dynamo"
 	"github.com/seatlease/seatlease/internal/testkit/apitest"

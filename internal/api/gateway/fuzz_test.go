@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/seatlease/seatlease/internal/api"
-	"github.com/seatlease/seatlease/internal/gateway"
+	"github.com/seatlease/seatlease/internal/api/gateway"
 	"github.com/seatlease/seatlease/internal/testkit/apitest"
 	"github.com/seatlease/seatlease/internal/testkit/expect"
 	"github.com/seatlease/seatlease/internal/testkit/tabletest"

@@ -15,8 +15,8 @@ import (
 
 	"github.com/seatlease/seatlease/internal/api"
 	"github.com/seatlease/seatlease/internal/backup"
+	"github.com/seatlease/seatlease/internal/host/settings"
 	"github.com/seatlease/seatlease/internal/metrics"
-	"github.com/seatlease/seatlease/internal/settings"
 	"github.com/seatlease/seatlease/internal/signing"
 	"github.com/seatlease/seatlease/internal/table/dynamo"
 )

@@ -10,8 +10,8 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/seatlease/seatlease/internal/serve"
-	"github.com/seatlease/seatlease/internal/settings"
+	"github.com/seatlease/seatlease/internal/host/serve"
+	"github.com/seatlease/seatlease/internal/host/settings"
 	"github.com/seatlease/seatlease/internal/testkit/apitest"
 	"github.com/seatlease/seatlease/internal/testkit/expect"
 )

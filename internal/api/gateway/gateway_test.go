@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/seatlease/seatlease/internal/gateway"
+	"github.com/seatlease/seatlease/internal/api/gateway"
 	"github.com/seatlease/seatlease/internal/testkit/expect"
 )
 

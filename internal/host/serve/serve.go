@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"github.com/seatlease/seatlease/internal/api"
+	"github.com/seatlease/seatlease/internal/host/settings"
 	"github.com/seatlease/seatlease/internal/metrics/prom"
-	"github.com/seatlease/seatlease/internal/settings"
 )
 
 // Options are the flags of `seatlease serve`.

@@ -11,7 +11,7 @@ import (
 	"github.com/aws/aws-lambda-go/lambda"
 
 	"github.com/seatlease/seatlease/internal/api"
-	"github.com/seatlease/seatlease/internal/gateway"
+	"github.com/seatlease/seatlease/internal/api/gateway"
 	"github.com/seatlease/seatlease/internal/pool"
 )
 

@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/seatlease/seatlease/internal/host/settings"
 	"github.com/seatlease/seatlease/internal/lib/atomicfile"
-	"github.com/seatlease/seatlease/internal/settings"
 )
 
 // Folder is where `seatlease serve` keeps its data and the secrets it made up.
