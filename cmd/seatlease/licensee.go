@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/seatlease/seatlease/internal/admin"
+	"github.com/seatlease/seatlease/cmd/seatlease/internal/admin"
 	"github.com/seatlease/seatlease/internal/host/serve"
 	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/pkg/client"

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/seatlease/seatlease/internal/supervise"
+	"github.com/seatlease/seatlease/cmd/seatlease/internal/supervise"
 	"github.com/seatlease/seatlease/pkg/client"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/seatlease/seatlease/cmd/seatlease/internal/supervise"
 	"github.com/seatlease/seatlease/internal/host/serve"
-	"github.com/seatlease/seatlease/internal/supervise"
 )
 
 func serveCommand() *cobra.Command {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/seatlease/seatlease/cmd/seatlease/internal/admin"
 	"github.com/seatlease/seatlease/internal/access"
-	"github.com/seatlease/seatlease/internal/admin"
 	"github.com/seatlease/seatlease/internal/api"
 )
 

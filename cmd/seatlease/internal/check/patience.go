@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/seatlease/seatlease/internal/admin"
+	"github.com/seatlease/seatlease/cmd/seatlease/internal/admin"
 	"github.com/seatlease/seatlease/internal/api"
 	"github.com/seatlease/seatlease/internal/lib/jitter"
 	"github.com/seatlease/seatlease/pkg/client"

@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/seatlease/seatlease/internal/admin"
+	"github.com/seatlease/seatlease/cmd/seatlease/internal/admin"
+	"github.com/seatlease/seatlease/cmd/seatlease/internal/check"
 	"github.com/seatlease/seatlease/internal/api"
-	"github.com/seatlease/seatlease/internal/check"
 	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/signing"
 	"github.com/seatlease/seatlease/internal/table"

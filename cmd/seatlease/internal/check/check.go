@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/seatlease/seatlease/internal/admin"
+	"github.com/seatlease/seatlease/cmd/seatlease/internal/admin"
 )
 
 // Report is the verdict on a service.
