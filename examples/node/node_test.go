@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/seatlease/seatlease/internal/api"
+	"github.com/seatlease/seatlease/internal/host"
 	"github.com/seatlease/seatlease/internal/signing"
 	"github.com/seatlease/seatlease/internal/testkit/apitest"
 	"github.com/seatlease/seatlease/internal/testkit/expect"
@@ -203,7 +204,7 @@ type service struct {
 
 func newService(t *testing.T) *service {
 	s := &service{}
-	s.Server = apitest.New(t, tabletest.Bolt(t), func(cfg *api.Config) {
+	s.Server = apitest.New(t, tabletest.Bolt(t), func(cfg *host.Config) {
 		cfg.Keyring = signing.NewKeyring(apitest.SigningSecret, newerSecret)
 		cfg.Now = func() time.Time { return time.Now().Add(time.Duration(s.ahead.Load())) }
 	})

@@ -15,8 +15,8 @@ import (
 	"github.com/seatlease/seatlease/internal/license"
 )
 
-// visit is one administrator's request.
-type visit struct {
+// adminRequest is one administrator's request.
+type adminRequest struct {
 	token access.Token
 
 	// change is recorded once the handler is done. The handler adds what the path
@@ -24,11 +24,13 @@ type visit struct {
 	change access.Change
 }
 
-func (v *visit) unchanged() { v.change.Action = "" }
+func (v *adminRequest) unchanged() { v.change.Action = "" }
 
-type visitKey struct{}
+type adminRequestKey struct{}
 
-func visitOf(ctx context.Context) *visit { return ctx.Value(visitKey{}).(*visit) }
+func adminRequestOf(ctx context.Context) *adminRequest {
+	return ctx.Value(adminRequestKey{}).(*adminRequest)
+}
 
 // adminRoute registers a handler under /v1/admin for tokens of at least a role.
 // The token, and its license, are checked before the request is read, and all
@@ -39,13 +41,13 @@ func adminRoute[In, Out any](s *Service, api huma.API, role access.Role, op huma
 	op.Tags = []string{"Administration"}
 	op.Extensions = map[string]any{"x-role": role}
 	op.Middlewares = huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
-		v, err := s.admit(ctx, role, ofLicense)
+		v, err := s.authorize(ctx, role, ofLicense)
 		if err != nil {
 			r, w := humago.Unwrap(ctx)
 			writeProblem(w, r, err)
 			return
 		}
-		next(huma.WithValue(ctx, visitKey{}, v))
+		next(huma.WithValue(ctx, adminRequestKey{}, v))
 	}}
 	route(api, adminToken, op, func(ctx context.Context, in *In) (*Out, error) {
 		out, err := handler(ctx, in)
@@ -56,12 +58,12 @@ func adminRoute[In, Out any](s *Service, api huma.API, role access.Role, op huma
 	})
 }
 
-func (s *Service) admit(ctx huma.Context, role access.Role, ofLicense bool) (*visit, error) {
-	token, err := s.access.Authenticate(ctx.Context(), Bearer{ctx.Header("Authorization")}.token())
+func (s *Service) authorize(ctx huma.Context, role access.Role, ofLicense bool) (*adminRequest, error) {
+	token, err := s.Access.Authenticate(ctx.Context(), Bearer{ctx.Header("Authorization")}.token())
 	if err != nil {
 		return nil, err
 	}
-	v := &visit{token: token, change: access.Change{Action: ctx.Operation().OperationID, Subject: cmp.Or(ctx.Param("lease"), ctx.Param("name"))}}
+	v := &adminRequest{token: token, change: access.Change{Action: ctx.Operation().OperationID, Subject: cmp.Or(ctx.Param("lease"), ctx.Param("name"))}}
 	if !ofLicense {
 		return v, token.Permits(role, nil)
 	}
@@ -72,7 +74,7 @@ func (s *Service) admit(ctx huma.Context, role access.Role, ofLicense bool) (*vi
 // record follows the change, so it cannot undo it. If the store fails in
 // between, the record goes to the log.
 func (s *Service) record(ctx context.Context, body reflect.Value, outcome error) {
-	v := visitOf(ctx)
+	v := adminRequestOf(ctx)
 	if v.change.Action == "" || outcome != nil && explain(outcome).Status < http.StatusInternalServerError {
 		return
 	}
@@ -83,8 +85,8 @@ func (s *Service) record(ctx context.Context, body reflect.Value, outcome error)
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), RequestTimeout/3)
 	defer cancel()
-	if err := s.access.Record(ctx, v.token, v.change); err != nil {
-		s.log.WarnContext(ctx, "a change was not recorded", "action", v.change.Action, "license", v.change.License,
+	if err := s.Access.Record(ctx, v.token, v.change); err != nil {
+		s.Log.WarnContext(ctx, "a change was not recorded", "action", v.change.Action, "license", v.change.License,
 			"token_id", v.token.ID, "uncertain", v.change.Uncertain, "error", err)
 	}
 }

@@ -6,8 +6,6 @@ package api
 import (
 	"log/slog"
 	"net/http"
-	"sync"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -22,55 +20,17 @@ import (
 	"github.com/seatlease/seatlease/internal/usage"
 )
 
-// Config is what a service stands on.
-type Config struct {
-	Table      table.Table
-	Keyring    *signing.Keyring // may be empty where only Release and Reap are used
-	AdminToken string           // the root token; may be empty
-	Log        *slog.Logger
-	Now        func() time.Time // nil means time.Now
-	Metrics    metrics.Recorder // nil means none
-}
-
-// Service answers requests. It keeps no state between them.
+// Service is the parts that the routes call. Package host puts it together.
 type Service struct {
-	licenses *license.Store
-	pools    *pool.Pools
-	meters   *meter.Meters
-	keyring  *signing.Keyring
-	access   *access.Store
-	usage    usage.Store
-	table    table.Table
-	now      func() time.Time
-	log      *slog.Logger
-	metrics  metrics.Recorder
-	openAPI  func() ([]byte, error)
-}
-
-// New returns a service. It does not touch the table.
-func New(cfg Config) *Service {
-	if cfg.Now == nil {
-		cfg.Now = time.Now
-	}
-	if cfg.Metrics == nil {
-		cfg.Metrics = metrics.Discard{}
-	}
-	counted := metrics.CountConflicts(cfg.Table, cfg.Metrics)
-	licenses := license.NewStore(counted, cfg.Keyring.LicenseSeeds(), cfg.Now)
-	s := &Service{
-		licenses: licenses,
-		pools:    pool.New(counted, licenses, cfg.Now, cfg.Metrics),
-		meters:   meter.New(counted, licenses, cfg.Now),
-		keyring:  cfg.Keyring,
-		access:   access.NewStore(counted, cfg.AdminToken, cfg.Now),
-		table:    cfg.Table, // as it came, with any optional interface
-		now:      cfg.Now,
-		log:      cfg.Log,
-		metrics:  cfg.Metrics,
-	}
-	s.usage = usage.Store{Table: s.table, Licenses: licenses, Pools: s.pools, Access: s.access, Now: s.now}
-	s.openAPI = sync.OnceValues(s.generateOpenAPI)
-	return s
+	Licenses *license.Store
+	Pools    *pool.Pools
+	Meters   *meter.Meters
+	Access   *access.Store
+	Usage    usage.Store
+	Keyring  *signing.Keyring
+	Table    table.Table // for exports, which need a [table.Scanner]
+	Log      *slog.Logger
+	Metrics  metrics.Recorder
 }
 
 // Routes is a part of the API: what one Lambda function answers.

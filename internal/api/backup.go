@@ -26,9 +26,9 @@ type exportQuery struct {
 }
 
 func (s *Service) exportItems(ctx context.Context, in *exportQuery) (*answer[backup.ExportPage], error) {
-	scanner, ok := s.table.(table.Scanner)
+	scanner, ok := s.Table.(table.Scanner)
 	if !ok {
-		return nil, fmt.Errorf("a %T cannot be scanned", s.table)
+		return nil, fmt.Errorf("a %T cannot be scanned", s.Table)
 	}
 	page, err := backup.ReadPage(ctx, scanner, in.Cursor, in.Limit)
 	return &answer[backup.ExportPage]{page}, err

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/seatlease/seatlease/internal/api"
+	"github.com/seatlease/seatlease/internal/host"
 	"github.com/seatlease/seatlease/internal/testkit/apitest"
 	"github.com/seatlease/seatlease/internal/testkit/expect"
 	"github.com/seatlease/seatlease/internal/testkit/tabletest"
@@ -128,7 +129,7 @@ func TestWhatDoesNotExistIsNotFound(t *testing.T) {
 
 func TestNoSecretReachesTheLogAndNoStoreErrorTheClient(t *testing.T) {
 	var log bytes.Buffer
-	s := apitest.New(t, tabletest.Bolt(t), func(cfg *api.Config) {
+	s := apitest.New(t, tabletest.Bolt(t), func(cfg *host.Config) {
 		cfg.Log = slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	})
 	lic := s.NewLicense(2)

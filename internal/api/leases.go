@@ -97,10 +97,10 @@ func (s *Service) checkout(ctx context.Context, in *checkoutInput) (*leaseAnswer
 	if err != nil {
 		return nil, err
 	}
-	if in.Body.BorrowSeconds != 0 && !s.keyring.Satisfies(in.Body.Kids) {
+	if in.Body.BorrowSeconds != 0 && !s.Keyring.Satisfies(in.Body.Kids) {
 		return nil, invalid.Field("kids", "names no key that the service signs with, so the loan would be of no use and yet hold its seat; update the application")
 	}
-	grant, err := s.pools.Checkout(ctx, pool.Request{
+	grant, err := s.Pools.Checkout(ctx, pool.Request{
 		Key:            key,
 		IdempotencyKey: in.IdempotencyKey,
 		Holder:         in.Body.Holder,
@@ -135,7 +135,7 @@ func (s *Service) heartbeat(ctx context.Context, in *heartbeatInput) (*leaseAnsw
 	if err != nil {
 		return nil, err
 	}
-	grant, err := s.pools.Heartbeat(ctx, id, in.token())
+	grant, err := s.Pools.Heartbeat(ctx, id, in.token())
 	if err != nil {
 		return nil, err
 	}
@@ -147,7 +147,7 @@ func (s *Service) release(ctx context.Context, in *LeasePath) (*struct{}, error)
 	if err != nil {
 		return nil, err
 	}
-	return nil, s.pools.Release(ctx, id, in.token())
+	return nil, s.Pools.Release(ctx, id, in.token())
 }
 
 type leaseAnswer struct {
@@ -171,7 +171,7 @@ func (s *Service) answerGrant(status int, grant pool.Grant, req TokenRequest) (o
 		out.Body.State, out.Body.Position = "waiting", grant.Position
 		return out, nil
 	}
-	out.Body.Token, err = s.keyring.Sign(grant.Claims(req.Nonce), req.Kids)
+	out.Body.Token, err = s.Keyring.Sign(grant.Claims(req.Nonce), req.Kids)
 	return out, err
 }
 

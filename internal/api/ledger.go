@@ -71,7 +71,7 @@ type ledgerAnswer struct {
 }
 
 func (s *Service) listLedger(ctx context.Context, in *ledgerInput) (*ledgerAnswer, error) {
-	entries, next, err := s.meters.Ledger(ctx, in.id(), in.Cursor, in.Limit)
+	entries, next, err := s.Meters.Ledger(ctx, in.id(), in.Cursor, in.Limit)
 	if err != nil {
 		return nil, err
 	}

@@ -53,11 +53,11 @@ type licensePage struct {
 }
 
 func (s *Service) listLeases(ctx context.Context, in *licensePage) (*answer[LeaseList], error) {
-	lic, err := s.licenses.Get(ctx, in.ID)
+	lic, err := s.Licenses.Get(ctx, in.ID)
 	if err != nil {
 		return nil, err
 	}
-	leases, next, err := s.pools.Leases(ctx, lic, in.Cursor, in.Limit)
+	leases, next, err := s.Pools.Leases(ctx, lic, in.Cursor, in.Limit)
 	if err != nil {
 		return nil, err
 	}
@@ -87,8 +87,8 @@ func (s *Service) revokeLease(ctx context.Context, in *revokeInput) (*struct{}, 
 	if err != nil || id.LicenseID() != in.ID {
 		return nil, pool.ErrNotFound
 	}
-	v := visitOf(ctx)
-	if v.change.Holder, err = s.pools.Revoke(ctx, id); v.change.Holder == "" {
+	v := adminRequestOf(ctx)
+	if v.change.Holder, err = s.Pools.Revoke(ctx, id); v.change.Holder == "" {
 		v.unchanged()
 	}
 	return nil, err
@@ -111,9 +111,9 @@ type revocationInput struct {
 }
 
 func (s *Service) revokeLeases(ctx context.Context, in *revocationInput) (*answer[Revocation], error) {
-	revoke := s.pools.RevokeExcess
+	revoke := s.Pools.RevokeExcess
 	if in.Body.Scope == "all" {
-		revoke = s.pools.RevokeAll
+		revoke = s.Pools.RevokeAll
 	}
 	done, err := revoke(ctx, in.ID)
 	return &answer[Revocation]{Revocation(done)}, err
@@ -142,9 +142,9 @@ type auditInput struct {
 }
 
 func (s *Service) audit(ctx context.Context, in *auditInput) (*answer[Audit], error) {
-	found, err := s.pools.Audit(ctx, in.ID, orZero(in.Body).Repair)
+	found, err := s.Pools.Audit(ctx, in.ID, orZero(in.Body).Repair)
 	if !found.Repaired {
-		visitOf(ctx).unchanged()
+		adminRequestOf(ctx).unchanged()
 	}
 	if err != nil {
 		return nil, err

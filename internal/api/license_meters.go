@@ -79,7 +79,7 @@ type MeterList struct {
 }
 
 func (s *Service) listMeters(ctx context.Context, in *licensePage) (*answer[MeterList], error) {
-	meters, next, err := s.meters.List(ctx, in.ID, in.Cursor, in.Limit)
+	meters, next, err := s.Meters.List(ctx, in.ID, in.Cursor, in.Limit)
 	return &answer[MeterList]{MeterList{Meters: views(meters, meterView), NextCursor: next}}, err
 }
 
@@ -97,7 +97,7 @@ type setMeterInput struct {
 }
 
 func (s *Service) setMeter(ctx context.Context, in *setMeterInput) (*answer[Meter], error) {
-	view, err := s.meters.SetPlan(ctx, in.id(), meter.Plan{
+	view, err := s.Meters.SetPlan(ctx, in.id(), meter.Plan{
 		DailyCredits:    in.Body.DailyCredits,
 		PeriodCredits:   in.Body.PeriodCredits,
 		RolloverPeriods: cmp.Or(orZero(in.Body.RolloverPeriods), defaultRolloverPeriods),
@@ -107,7 +107,7 @@ func (s *Service) setMeter(ctx context.Context, in *setMeterInput) (*answer[Mete
 }
 
 func (s *Service) showMeter(ctx context.Context, in *LicenseMeterPath) (*answer[Meter], error) {
-	view, err := s.meters.Show(ctx, in.id())
+	view, err := s.Meters.Show(ctx, in.id())
 	return &answer[Meter]{meterView(view)}, err
 }
 
@@ -127,9 +127,9 @@ type renewalAnswer struct {
 }
 
 func (s *Service) renewMeter(ctx context.Context, in *renewalInput) (*renewalAnswer, error) {
-	entry, repeated, err := s.meters.Renew(ctx, in.id(), in.Body.Reference)
+	entry, repeated, err := s.Meters.Renew(ctx, in.id(), in.Body.Reference)
 	if repeated {
-		visitOf(ctx).unchanged()
+		adminRequestOf(ctx).unchanged()
 		return &renewalAnswer{http.StatusOK, entryView(entry)}, err
 	}
 	return &renewalAnswer{http.StatusCreated, entryView(entry)}, err

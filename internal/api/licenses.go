@@ -66,20 +66,20 @@ type createdLicense struct {
 func (s *Service) createLicense(ctx context.Context, in *struct{ Body NewLicense }) (*createdLicense, error) {
 	var terms license.Terms
 	in.Body.applyTo(&terms)
-	lic, created, err := s.licenses.Create(ctx, in.Body.Reference, terms)
+	lic, created, err := s.Licenses.Create(ctx, in.Body.Reference, terms)
 	if err != nil {
 		return nil, err
 	}
 	out := &createdLicense{http.StatusCreated, licenseView(pool.Status{Counted: license.Counted{License: lic}})}
-	visitOf(ctx).change.License = lic.ID
+	adminRequestOf(ctx).change.License = lic.ID
 	if !created {
-		visitOf(ctx).unchanged()
+		adminRequestOf(ctx).unchanged()
 		out.Status = http.StatusOK
 		if out.Body, err = s.viewLicense(ctx, lic.ID); err != nil {
 			return nil, err
 		}
 	}
-	key, err := s.licenses.Key(lic)
+	key, err := s.Licenses.Key(lic)
 	if err != nil {
 		return nil, err
 	}
@@ -130,14 +130,14 @@ func (s *Service) listLicenses(ctx context.Context, in *listLicensesInput) (*ans
 }
 
 func (s *Service) selectLicenses(ctx context.Context, in *listLicensesInput) (ids []string, next string, err error) {
-	only := visitOf(ctx).token.License
+	only := adminRequestOf(ctx).token.License
 	switch {
 	case in.Reference == "" && only != "":
 		return []string{only}, "", nil
 	case in.Reference == "":
-		return s.licenses.List(ctx, in.Cursor, min(in.Limit, maxLicensePage))
+		return s.Licenses.List(ctx, in.Cursor, min(in.Limit, maxLicensePage))
 	}
-	lic, err := s.licenses.Find(ctx, in.Reference)
+	lic, err := s.Licenses.Find(ctx, in.Reference)
 	if errors.Is(err, license.ErrNotFound) || err == nil && only != "" && lic.ID != only {
 		return nil, "", nil
 	}
@@ -145,7 +145,7 @@ func (s *Service) selectLicenses(ctx context.Context, in *listLicensesInput) (id
 }
 
 func (s *Service) viewLicense(ctx context.Context, id string) (License, error) {
-	status, err := s.pools.Status(ctx, id)
+	status, err := s.Pools.Status(ctx, id)
 	if err != nil {
 		return License{}, err
 	}
@@ -166,16 +166,16 @@ func (s *Service) changeLicense(ctx context.Context, in *changeLicenseInput) (*a
 	if err := in.Body.check(); err != nil {
 		return nil, err
 	}
-	status, err := s.pools.Change(ctx, in.ID, in.Body.applyTo)
+	status, err := s.Pools.Change(ctx, in.ID, in.Body.applyTo)
 	return &answer[License]{licenseView(status)}, err
 }
 
 func (s *Service) deleteLicense(ctx context.Context, in *LicensePath) (*struct{}, error) {
-	return nil, s.licenses.Delete(ctx, in.ID)
+	return nil, s.Licenses.Delete(ctx, in.ID)
 }
 
 func (s *Service) showKey(ctx context.Context, in *LicensePath) (*answer[LicenseKey], error) {
-	lic, err := s.licenses.Get(ctx, in.ID)
+	lic, err := s.Licenses.Get(ctx, in.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -188,7 +188,7 @@ type replaceKeyInput struct {
 }
 
 func (s *Service) replaceKey(ctx context.Context, in *replaceKeyInput) (*answer[LicenseKey], error) {
-	lic, err := s.licenses.ReplaceKey(ctx, in.ID)
+	lic, err := s.Licenses.ReplaceKey(ctx, in.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -196,7 +196,7 @@ func (s *Service) replaceKey(ctx context.Context, in *replaceKeyInput) (*answer[
 }
 
 func (s *Service) revealKey(lic license.License) (*answer[LicenseKey], error) {
-	key, err := s.licenses.Key(lic)
+	key, err := s.Licenses.Key(lic)
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/seatlease/seatlease/internal/api"
+	"github.com/seatlease/seatlease/internal/host"
 	"github.com/seatlease/seatlease/internal/signing"
 	"github.com/seatlease/seatlease/internal/table"
 	"github.com/seatlease/seatlease/internal/testkit/apitest"
@@ -147,7 +148,7 @@ func TestAKeyCanBeShownAgainButIsNotInTheTable(t *testing.T) {
 			}
 		}
 
-		other := apitest.New(t, s.Store.Table, func(cfg *api.Config) { cfg.Keyring = signing.NewKeyring("another secret") })
+		other := apitest.New(t, s.Store.Table, func(cfg *host.Config) { cfg.Keyring = signing.NewKeyring("another secret") })
 		expect.Contains(t, other.Admin("GET", "/licenses/"+lic.ID+"/key", "").Fails(500, "internal").Detail, "signing secret")
 		other.Seat(lic, "bob")
 	})

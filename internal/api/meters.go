@@ -49,7 +49,7 @@ func (s *Service) showBalance(ctx context.Context, in *balanceInput) (*answer[Ba
 	if err != nil {
 		return nil, err
 	}
-	balance, err := s.meters.BalanceFor(ctx, key, in.name())
+	balance, err := s.Meters.BalanceFor(ctx, key, in.name())
 	return &answer[Balance]{balanceView(balance)}, err
 }
 
@@ -80,7 +80,7 @@ func (s *Service) charge(ctx context.Context, in *chargeInput) (*answer[Receipt]
 	if err != nil {
 		return nil, err
 	}
-	e, err := s.meters.Charge(ctx, meter.Usage{
+	e, err := s.Meters.Charge(ctx, meter.Usage{
 		Key: key, Meter: in.name(), IdempotencyKey: in.IdempotencyKey,
 		Amount: in.Body.Amount, CostMicros: in.Body.CostMicros, DedupeKey: in.Body.DedupeKey,
 	})

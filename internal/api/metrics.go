@@ -16,11 +16,11 @@ const heartbeatPattern = "POST /v1/leases/{id}/heartbeat"
 
 // measure takes the route's pattern and not the path, of which there is no end.
 func (s *Service) measure(pattern string, problem *Problem, took time.Duration) {
-	s.metrics.Record(metrics.RequestDuration, cmp.Or(pattern, "/"), took.Seconds())
+	s.Metrics.Record(metrics.RequestDuration, cmp.Or(pattern, "/"), took.Seconds())
 	if problem != nil {
-		s.metrics.Record(metrics.Refusals, problem.Code, 1)
+		s.Metrics.Record(metrics.Refusals, problem.Code, 1)
 	} else if pattern == heartbeatPattern {
-		s.metrics.Record(metrics.Heartbeats, "", 1)
+		s.Metrics.Record(metrics.Heartbeats, "", 1)
 	}
 }
 
@@ -31,7 +31,7 @@ func AllWithMetrics(page http.Handler) Routes {
 		All(s, api)
 		api.Adapter().Handle(&huma.Operation{Method: http.MethodGet, Path: "/metrics"}, func(ctx huma.Context) {
 			r, w := humago.Unwrap(ctx)
-			v, err := s.admit(ctx, access.Viewer, false)
+			v, err := s.authorize(ctx, access.Viewer, false)
 			if err == nil && v.token.License != "" {
 				err = access.ErrForbidden
 			}

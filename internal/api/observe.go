@@ -76,7 +76,7 @@ func (s *Service) logExchange(r *http.Request, ex *exchange, took time.Duration)
 			level = slog.LevelWarn
 		}
 	}
-	if !s.log.Enabled(r.Context(), level) {
+	if !s.Log.Enabled(r.Context(), level) {
 		return
 	}
 	attrs := []slog.Attr{
@@ -86,5 +86,5 @@ func (s *Service) logExchange(r *http.Request, ex *exchange, took time.Duration)
 	if level > slog.LevelDebug {
 		attrs = append(attrs, slog.String("error", ex.cause.Error()))
 	}
-	s.log.LogAttrs(r.Context(), level, "request", attrs...)
+	s.Log.LogAttrs(r.Context(), level, "request", attrs...)
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"reflect"
 	"strconv"
+	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -58,9 +59,13 @@ type document struct {
 	Body        []byte
 }
 
-func (s *Service) serveOpenAPI(context.Context, *struct{}) (*document, error) {
-	body, err := s.openAPI()
-	return &document{"application/json", body}, err
+// openAPIHandler generates the document at the first request for it.
+func (s *Service) openAPIHandler() func(context.Context, *struct{}) (*document, error) {
+	generate := sync.OnceValues(s.generateOpenAPI)
+	return func(context.Context, *struct{}) (*document, error) {
+		body, err := generate()
+		return &document{"application/json", body}, err
+	}
 }
 
 // generateOpenAPI describes all routes, including those that other functions answer.

@@ -48,7 +48,7 @@ func (s *Service) waiters(ctx context.Context, lic license.License, page Page) (
 	if page.Cursor != "" {
 		return nil, nil
 	}
-	return s.pools.Waiters(ctx, lic, waitersShown)
+	return s.Pools.Waiters(ctx, lic, waitersShown)
 }
 
 type poolInput struct {
@@ -61,11 +61,11 @@ func (s *Service) showPool(ctx context.Context, in *poolInput) (*answer[Pool], e
 	if err != nil {
 		return nil, err
 	}
-	status, err := s.pools.StatusFor(ctx, key)
+	status, err := s.Pools.StatusFor(ctx, key)
 	if err != nil {
 		return nil, err
 	}
-	leases, next, err := s.pools.Leases(ctx, status.License, in.Cursor, in.Limit)
+	leases, next, err := s.Pools.Leases(ctx, status.License, in.Cursor, in.Limit)
 	if err != nil {
 		return nil, err
 	}

@@ -16,7 +16,7 @@ func publicRoutes(s *Service, api huma.API) {
 		Method: http.MethodGet, Path: "/.well-known/jwks.json",
 		OperationID: "publicKeys", Summary: "Get the keys that verify tokens", Tags: public,
 	}, func(context.Context, *struct{}) (*answer[jwk.KeySet], error) {
-		return &answer[jwk.KeySet]{s.keyring.PublicKeys()}, nil
+		return &answer[jwk.KeySet]{s.Keyring.PublicKeys()}, nil
 	})
 	route(api, "", huma.Operation{
 		Method: http.MethodGet, Path: "/healthz",
@@ -27,7 +27,7 @@ func publicRoutes(s *Service, api huma.API) {
 	})
 	route(api, "", huma.Operation{
 		Method: http.MethodGet, Path: "/openapi.json", Hidden: true,
-	}, s.serveOpenAPI)
+	}, s.openAPIHandler())
 }
 
 // Health is the answer of a running service.

@@ -19,7 +19,7 @@ func accessRoutes(s *Service, api huma.API) {
 		Method: http.MethodGet, Path: "/me",
 		OperationID: "showOwnToken", Summary: "See what this token is and may do",
 	}, func(ctx context.Context, _ *struct{}) (*answer[Token], error) {
-		return &answer[Token]{tokenView(visitOf(ctx).token)}, nil
+		return &answer[Token]{tokenView(adminRequestOf(ctx).token)}, nil
 	})
 	adminRoute(s, api, access.Admin, huma.Operation{
 		Method: http.MethodPost, Path: "/tokens", DefaultStatus: http.StatusCreated,
@@ -77,21 +77,21 @@ func tokenView(t access.Token) Token {
 func (s *Service) createToken(ctx context.Context, in *struct{ Body NewToken }) (*answer[Token], error) {
 	if in.Body.License != "" {
 		in.Body.License, _ = license.ParseID(in.Body.License)
-		if _, err := s.licenses.Get(ctx, in.Body.License); errors.Is(err, license.ErrNotFound) {
+		if _, err := s.Licenses.Get(ctx, in.Body.License); errors.Is(err, license.ErrNotFound) {
 			return nil, invalid.Field("license", "no license has this id")
 		} else if err != nil {
 			return nil, err
 		}
 	}
-	token, bearer, err := s.access.Create(ctx, in.Body.Name, in.Body.Role, in.Body.License)
-	visitOf(ctx).change.Subject = token.ID
+	token, bearer, err := s.Access.Create(ctx, in.Body.Name, in.Body.Role, in.Body.License)
+	adminRequestOf(ctx).change.Subject = token.ID
 	out := &answer[Token]{tokenView(token)}
 	out.Body.Token = bearer
 	return out, err
 }
 
 func (s *Service) listTokens(ctx context.Context, in *Page) (*answer[TokenList], error) {
-	tokens, next, err := s.access.List(ctx, in.Cursor, in.Limit)
+	tokens, next, err := s.Access.List(ctx, in.Cursor, in.Limit)
 	return &answer[TokenList]{TokenList{Tokens: views(tokens, tokenView), NextCursor: next}}, err
 }
 
@@ -100,8 +100,8 @@ type tokenPath struct {
 }
 
 func (s *Service) revokeToken(ctx context.Context, in *tokenPath) (*struct{}, error) {
-	visitOf(ctx).change.Subject = in.ID
-	return nil, s.access.Revoke(ctx, in.ID)
+	adminRequestOf(ctx).change.Subject = in.ID
+	return nil, s.Access.Revoke(ctx, in.ID)
 }
 
 // Change is one thing that an administrator did.
@@ -133,7 +133,7 @@ func (s *Service) listLicenseChanges(ctx context.Context, in *licensePage) (*ans
 const maxChangePage = 150
 
 func (s *Service) listChanges(ctx context.Context, licenseID string, page Page) (*answer[ChangeList], error) {
-	changes, next, err := s.access.Changes(ctx, licenseID, page.Cursor, min(page.Limit, maxChangePage))
+	changes, next, err := s.Access.Changes(ctx, licenseID, page.Cursor, min(page.Limit, maxChangePage))
 	return &answer[ChangeList]{ChangeList{NextCursor: next, Changes: views(changes, func(c access.Change) Change {
 		return Change{c.At.UTC(), c.TokenName, c.TokenID, c.Action, c.Subject, c.Holder, json.RawMessage(c.Request), c.Uncertain}
 	})}}, err

@@ -28,7 +28,7 @@ type usageInput struct {
 }
 
 func (s *Service) reportUsage(ctx context.Context, in *usageInput) (*document, error) {
-	report, err := s.usage.Report(ctx, in.ID, in.From, in.To)
+	report, err := s.Usage.Report(ctx, in.ID, in.From, in.To)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +41,7 @@ func (s *Service) reportUsage(ctx context.Context, in *usageInput) (*document, e
 
 // recordRefusal only logs a failure, which must not change the answer.
 func (s *Service) recordRefusal(ctx context.Context, licenseID, holder string) {
-	if err := s.usage.Refused(ctx, licenseID, holder); err != nil {
-		s.log.WarnContext(ctx, "a refusal was not recorded", "license", licenseID, "error", err)
+	if err := s.Usage.Refused(ctx, licenseID, holder); err != nil {
+		s.Log.WarnContext(ctx, "a refusal was not recorded", "license", licenseID, "error", err)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/seatlease/seatlease/internal/api"
+	"github.com/seatlease/seatlease/internal/host"
 	"github.com/seatlease/seatlease/internal/pool"
 	"github.com/seatlease/seatlease/internal/testkit/apitest"
 	"github.com/seatlease/seatlease/internal/testkit/expect"
@@ -45,7 +46,7 @@ func FuzzALeaseIDHasOneSpellingHoweverItWasTyped(f *testing.F) {
 
 func FuzzACursorIsRefusedOrResumesTheLeasesBehindIt(f *testing.F) {
 	now := time.Now()
-	s := apitest.New(f, tabletest.Bolt(f), func(cfg *api.Config) {
+	s := apitest.New(f, tabletest.Bolt(f), func(cfg *host.Config) {
 		cfg.Now, cfg.Log = func() time.Time { return now }, slog.New(slog.DiscardHandler)
 	})
 	lic := s.NewLicense(8)

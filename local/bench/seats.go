@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/seatlease/seatlease/internal/api"
+	"github.com/seatlease/seatlease/internal/host"
 	"github.com/seatlease/seatlease/internal/signing"
 	"github.com/seatlease/seatlease/internal/table/bolt"
 )
@@ -74,7 +75,7 @@ func massLapse(b *bench) {
 	store := must(bolt.Open(filepath.Join(b.dir, "lapse.db")))
 	defer store.Close()
 	var ahead atomic.Int64
-	service := api.New(api.Config{
+	service := host.New(host.Config{
 		Table: store, Keyring: signing.NewKeyring("benchmark"), AdminToken: adminToken, Log: slog.New(slog.DiscardHandler),
 		Now: func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) },
 	})

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/seatlease/seatlease/internal/api"
+	"github.com/seatlease/seatlease/internal/host"
 	"github.com/seatlease/seatlease/internal/testkit/apitest"
 	"github.com/seatlease/seatlease/internal/testkit/expect"
 	"github.com/seatlease/seatlease/internal/testkit/tabletest"
@@ -32,7 +33,7 @@ func simulate(t *testing.T, workload func(service)) {
 	synctest.Test(t, func(t *testing.T) {
 		time.Sleep(time.Until(time.Date(2027, 1, 4, 0, 0, 0, 123e6, time.UTC)))
 		meter := cost.NewMeter(tabletest.Bolt(t))
-		s := apitest.New(t, meter, func(cfg *api.Config) { cfg.Table = meter })
+		s := apitest.New(t, meter, func(cfg *host.Config) { cfg.Table = meter })
 		handler := s.Handler
 		s.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			meter.Add(cost.Usage{Requests: 1, Invocations: 1})

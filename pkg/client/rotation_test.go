@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/seatlease/seatlease/internal/api"
+	"github.com/seatlease/seatlease/internal/host"
 	"github.com/seatlease/seatlease/internal/host/settings"
 	"github.com/seatlease/seatlease/internal/testkit/apitest"
 	"github.com/seatlease/seatlease/internal/testkit/expect"
@@ -36,7 +36,7 @@ func TestOldAndNewApplicationsThroughAWholeRotation(t *testing.T) {
 		restartWith := func(secrets string) (shownKey apitest.Answer) {
 			keyring, err := settings.Keyring(secrets)
 			expect.OK(t, err)
-			restarted := apitest.New(t, s.Store.Table, func(cfg *api.Config) { cfg.Keyring = keyring })
+			restarted := apitest.New(t, s.Store.Table, func(cfg *host.Config) { cfg.Keyring = keyring })
 			w.spoil(func(r *http.Request) (*http.Response, error) { return apitest.Deliver(restarted.Handler, r), nil })
 			time.Sleep(ttl + grace)
 			return restarted.Admin("GET", "/licenses/"+w.lic.ID+"/key", "")

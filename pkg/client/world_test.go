@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/seatlease/seatlease/internal/api"
+	"github.com/seatlease/seatlease/internal/host"
 	"github.com/seatlease/seatlease/internal/testkit/apitest"
 	"github.com/seatlease/seatlease/internal/testkit/expect"
 	"github.com/seatlease/seatlease/internal/testkit/tabletest"
@@ -45,7 +46,7 @@ func inWorld(t *testing.T, seats int, test func(*testing.T, *world)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		w := &world{t: t}
-		w.Server = apitest.New(t, tabletest.Bolt(t), func(cfg *api.Config) { cfg.Now = w.now })
+		w.Server = apitest.New(t, tabletest.Bolt(t), func(cfg *host.Config) { cfg.Now = w.now })
 		w.lic = w.NewLicense(seats, `"entitlements":["export"]`)
 		test(t, w)
 	})

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/seatlease/seatlease/internal/api"
 	"github.com/seatlease/seatlease/internal/api/gateway"
+	"github.com/seatlease/seatlease/internal/host"
 	"github.com/seatlease/seatlease/internal/testkit/apitest"
 	"github.com/seatlease/seatlease/internal/testkit/expect"
 	"github.com/seatlease/seatlease/internal/testkit/tabletest"
@@ -63,7 +63,7 @@ func FuzzAnEventReachesTheHandlerUnchanged(f *testing.F) {
 }
 
 func FuzzNoEventMakesTheServiceFail(f *testing.F) {
-	s := apitest.New(f, tabletest.Bolt(f), func(cfg *api.Config) { cfg.Log = slog.New(slog.DiscardHandler) })
+	s := apitest.New(f, tabletest.Bolt(f), func(cfg *host.Config) { cfg.Log = slog.New(slog.DiscardHandler) })
 	lic := s.NewLicense(3)
 	lease := s.Seat(lic, "ada")
 	fill := strings.NewReplacer("LICENSE", lic.ID, "KEY", lic.Key, "LEASE", lease.ID, "SECRET", lease.Secret, "ADMIN", apitest.AdminToken).Replace

@@ -12,6 +12,7 @@ import (
 
 	"github.com/seatlease/seatlease/internal/api"
 	"github.com/seatlease/seatlease/internal/api/gateway"
+	"github.com/seatlease/seatlease/internal/host"
 	"github.com/seatlease/seatlease/internal/pool"
 )
 
@@ -59,7 +60,7 @@ func Admin(ctx context.Context) (lambda.Handler, error) {
 }
 
 func serveHTTP(ctx context.Context, routes api.Routes, secrets needs) (lambda.Handler, error) {
-	return newFunction(ctx, secrets, func(service *api.Service) lambda.Handler {
+	return newFunction(ctx, secrets, func(service host.Service) lambda.Handler {
 		return lambda.NewHandler(gateway.Adapt(service.Handler(routes)))
 	})
 }
@@ -73,7 +74,7 @@ func Reaper(ctx context.Context) (lambda.Handler, error) {
 	return newFunction(ctx, needs{}, reap)
 }
 
-func reap(service *api.Service) lambda.Handler {
+func reap(service host.Service) lambda.Handler {
 	return lambda.NewHandler(func(ctx context.Context) (pool.Reaped, error) {
 		if deadline, ok := ctx.Deadline(); ok {
 			var cancel context.CancelFunc

@@ -13,8 +13,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 
-	"github.com/seatlease/seatlease/internal/api"
 	"github.com/seatlease/seatlease/internal/backup"
+	"github.com/seatlease/seatlease/internal/host"
 	"github.com/seatlease/seatlease/internal/host/settings"
 	"github.com/seatlease/seatlease/internal/metrics"
 	"github.com/seatlease/seatlease/internal/signing"
@@ -30,18 +30,18 @@ type needs struct {
 const metricsStack = "SEATLEASE_METRICS_STACK"
 
 // newFunction builds a service, and makes a function of it.
-func newFunction(ctx context.Context, secrets needs, handle func(*api.Service) lambda.Handler) (lambda.Handler, error) {
+func newFunction(ctx context.Context, secrets needs, handle func(host.Service) lambda.Handler) (lambda.Handler, error) {
 	cfg, err := newConfig(ctx, secrets)
 	if err != nil {
 		return nil, err
 	}
 	stack := os.Getenv(metricsStack)
 	if stack == "" {
-		return handle(api.New(cfg)), nil
+		return handle(host.New(cfg)), nil
 	}
 	recorder := &metrics.CloudWatch{Stack: stack}
 	cfg.Metrics = recorder
-	return measured{handle(api.New(cfg)), recorder}, nil
+	return measured{handle(host.New(cfg)), recorder}, nil
 }
 
 // measured writes an invocation's metrics before it returns, because the process
@@ -57,14 +57,14 @@ func (m measured) Invoke(ctx context.Context, event []byte) ([]byte, error) {
 	return out, err
 }
 
-func newConfig(ctx context.Context, secrets needs) (api.Config, error) {
+func newConfig(ctx context.Context, secrets needs) (host.Config, error) {
 	tableName, tableErr := settings.Required(settings.Table)
 	logOptions, logErr := settings.LogOptions()
 	awsConfig, awsErr := config.LoadDefaultConfig(ctx)
 	if err := errors.Join(tableErr, logErr, awsErr); err != nil {
-		return api.Config{}, err
+		return host.Config{}, err
 	}
-	cfg := api.Config{
+	cfg := host.Config{
 		Table:   dynamo.New(awsConfig, tableName),
 		Keyring: signing.NewKeyring(),
 		Log:     slog.New(slog.NewJSONHandler(os.Stderr, logOptions)),

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/seatlease/seatlease/internal/access"
-	"github.com/seatlease/seatlease/internal/api"
+	"github.com/seatlease/seatlease/internal/host"
 	"github.com/seatlease/seatlease/internal/host/settings"
 	"github.com/seatlease/seatlease/internal/license"
 )
@@ -59,7 +59,7 @@ type demo struct {
 }
 
 // printDemo creates the demo license, unless an earlier run has, and shows how to use it.
-func printDemo(ctx context.Context, opts Options, cfg api.Config, url string) error {
+func printDemo(ctx context.Context, opts Options, cfg host.Config, url string) error {
 	licenses := license.NewStore(cfg.Table, cfg.Keyring.LicenseSeeds(), time.Now)
 	lic, created, err := licenses.Create(ctx, "demo", license.Terms{
 		Product: "demo", Name: "Demo license", Seats: 3, TTLSeconds: 30, SkewSeconds: 1, Entitlements: []string{"export"},

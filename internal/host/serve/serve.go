@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/seatlease/seatlease/internal/api"
+	"github.com/seatlease/seatlease/internal/host"
 	"github.com/seatlease/seatlease/internal/host/settings"
 	"github.com/seatlease/seatlease/internal/metrics/prom"
 )
@@ -52,7 +53,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	defer func() { err = errors.Join(err, store.close()) }()
 	recorder := prom.New()
 	store.Log, store.Metrics = log, recorder
-	service := api.New(store.Config)
+	service := host.New(store.Config)
 
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", opts.Listen)
 	if err != nil {
@@ -90,7 +91,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	return serveHTTP(ctx, listener, service.Handler(api.AllWithMetrics(recorder)), opts.Drain, log)
 }
 
-func reap(ctx context.Context, service *api.Service) {
+func reap(ctx context.Context, service host.Service) {
 	for tick := time.Tick(reapEvery); ; {
 		_, _ = service.Reap(ctx) // logged, and tried again next time
 		select {

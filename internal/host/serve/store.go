@@ -11,8 +11,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
 
-	"github.com/seatlease/seatlease/internal/api"
 	"github.com/seatlease/seatlease/internal/backup"
+	"github.com/seatlease/seatlease/internal/host"
 	"github.com/seatlease/seatlease/internal/host/settings"
 	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/signing"
@@ -23,7 +23,7 @@ import (
 
 // store is an open table and the secrets that go with it.
 type store struct {
-	api.Config
+	host.Config
 	name     string
 	announce func(url string) error // tells the admin commands where to go
 	close    func() error
@@ -52,7 +52,7 @@ func openTable(ctx context.Context, name string, create bool) (store, error) {
 		return store{}, fmt.Errorf("table %s: %w", name, err)
 	}
 	return store{
-		Config:   api.Config{Table: t, Keyring: keyring, AdminToken: token},
+		Config:   host.Config{Table: t, Keyring: keyring, AdminToken: token},
 		name:     "DynamoDB table " + name,
 		announce: func(string) error { return nil },
 		close:    func() error { return nil },
@@ -118,7 +118,7 @@ func openFolder(ctx context.Context, folder Folder) (store, error) {
 		return store{}, errors.Join(err, t.Close())
 	}
 	return store{
-		Config:   api.Config{Table: t, Keyring: keyring, AdminToken: token},
+		Config:   host.Config{Table: t, Keyring: keyring, AdminToken: token},
 		name:     string(folder),
 		announce: func(url string) error { return folder.write(urlFile, url) },
 		close: func() error {

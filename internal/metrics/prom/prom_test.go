@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/seatlease/seatlease/internal/api"
+	"github.com/seatlease/seatlease/internal/host"
 	"github.com/seatlease/seatlease/internal/metrics"
 	"github.com/seatlease/seatlease/internal/metrics/prom"
 	"github.com/seatlease/seatlease/internal/table"
@@ -23,7 +24,7 @@ func each(t *testing.T, test func(*testing.T, server)) {
 	t.Helper()
 	tabletest.EachStore(t, func(t *testing.T, store table.Table) {
 		recorder := prom.New()
-		s := apitest.New(t, store, func(cfg *api.Config) { cfg.Metrics = recorder })
+		s := apitest.New(t, store, func(cfg *host.Config) { cfg.Metrics = recorder })
 		s.Handler = s.Service.Handler(api.AllWithMetrics(recorder))
 		test(t, server{s})
 	})

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/seatlease/seatlease/internal/api"
+	"github.com/seatlease/seatlease/internal/host"
 	"github.com/seatlease/seatlease/internal/lib/code"
 	"github.com/seatlease/seatlease/internal/pool"
 	"github.com/seatlease/seatlease/internal/signing"
@@ -30,7 +31,7 @@ const (
 // Server is a service under test. Its reaper runs only when told to.
 type Server struct {
 	Client
-	Service *api.Service
+	Service host.Service
 	Store   *tabletest.Spy
 	Clock   time.Duration // how far its clock is ahead
 }
@@ -42,9 +43,9 @@ func Each(t *testing.T, test func(*testing.T, *Server)) {
 }
 
 // New returns a server on a table, after any changes to its configuration.
-func New(t testing.TB, store table.Table, changes ...func(*api.Config)) *Server {
+func New(t testing.TB, store table.Table, changes ...func(*host.Config)) *Server {
 	s := &Server{Store: &tabletest.Spy{Table: store}}
-	cfg := api.Config{
+	cfg := host.Config{
 		Table:      s.Store,
 		Keyring:    signing.NewKeyring(SigningSecret),
 		AdminToken: AdminToken,
@@ -54,7 +55,7 @@ func New(t testing.TB, store table.Table, changes ...func(*api.Config)) *Server 
 	for _, change := range changes {
 		change(&cfg)
 	}
-	s.Service = api.New(cfg)
+	s.Service = host.New(cfg)
 	s.Client = Client{T: t, Handler: s.Service.Handler(api.All)}
 	return s
 }

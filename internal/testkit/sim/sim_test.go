@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/seatlease/seatlease/internal/api"
+	"github.com/seatlease/seatlease/internal/host"
 	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/table"
 	"github.com/seatlease/seatlease/internal/testkit/apitest"
@@ -127,7 +128,7 @@ func (w *world) run() {
 		index:      map[string][]table.Item{},
 	}
 	for range 3 {
-		server := apitest.New(w.t, w.memory, func(cfg *api.Config) { cfg.Table, cfg.Log = w.memory, slog.New(slog.DiscardHandler) })
+		server := apitest.New(w.t, w.memory, func(cfg *host.Config) { cfg.Table, cfg.Log = w.memory, slog.New(slog.DiscardHandler) })
 		server.Clock = w.upTo(clockSpread)
 		w.servers = append(w.servers, server)
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/seatlease/seatlease/cmd/seatlease/internal/admin"
 	"github.com/seatlease/seatlease/cmd/seatlease/internal/check"
 	"github.com/seatlease/seatlease/internal/api"
+	"github.com/seatlease/seatlease/internal/host"
 	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/signing"
 	"github.com/seatlease/seatlease/internal/table"
@@ -182,7 +183,7 @@ func TestAServiceThatBreaksAPromiseFails(t *testing.T) {
 
 func TestTokensThatThePublishedKeysDidNotSignFail(t *testing.T) {
 	onBolt(t, func(t *testing.T, w *world) {
-		other := apitest.New(t, w.Store, func(cfg *api.Config) { cfg.Keyring = signing.NewKeyring(apitest.SigningSecret + "2") })
+		other := apitest.New(t, w.Store, func(cfg *host.Config) { cfg.Keyring = signing.NewKeyring(apitest.SigningSecret + "2") })
 		w.network = func(r *http.Request) (*http.Response, error) {
 			if isCheckout(r) {
 				return apitest.Deliver(other.Handler, r), nil
