@@ -1,0 +1,14 @@
+package main
+
+import (
+	"os"
+	"testing"
+
+	"github.com/seatlease/seatlease/internal/expect"
+)
+
+func TestWriteListings(t *testing.T) {
+	const output = "../../internal/testkit/compat/testdata/7e8cdc1/"
+	expect.OK(t, os.WriteFile(output+"commands.txt", []byte(listCommands().String()), 0o644))
+	expect.OK(t, os.WriteFile(output+"exits.txt", []byte(listExitStatuses(t).String()), 0o644))
+}

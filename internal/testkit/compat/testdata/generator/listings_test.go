@@ -1,0 +1,24 @@
+package compat_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"testing/synctest"
+
+	"github.com/seatlease/seatlease/internal/testkit/expect"
+)
+
+const output = "testdata/7e8cdc1"
+
+func write(t *testing.T, name, content string) {
+	expect.OK(t, os.WriteFile(filepath.Join(output, name), []byte(content), 0o644))
+}
+
+func TestWriteListings(t *testing.T) {
+	write(t, "go.txt", listGoNames(t).String())
+	write(t, "routes.txt", listRoutes(t).String())
+	write(t, "variables.txt", listVariables(t).String())
+	write(t, "template.txt", listTemplate(t).String())
+	synctest.Test(t, func(t *testing.T) { write(t, "errors.txt", listErrors(t).String()) })
+}

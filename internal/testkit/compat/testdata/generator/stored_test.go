@@ -1,0 +1,277 @@
+package compat_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/seatlease/seatlease/internal/api"
+	"github.com/seatlease/seatlease/internal/api/apitest"
+	"github.com/seatlease/seatlease/internal/backup"
+	"github.com/seatlease/seatlease/internal/expect"
+	"github.com/seatlease/seatlease/internal/settings"
+	"github.com/seatlease/seatlease/internal/signing"
+	"github.com/seatlease/seatlease/internal/table/bolt"
+	"github.com/seatlease/seatlease/internal/testkit/compat"
+	"github.com/seatlease/seatlease/pkg/client"
+	"github.com/seatlease/seatlease/pkg/lease"
+)
+
+// author is the release's service, and notes what it hands out.
+type author struct {
+	service
+	database, secret string
+	store            *bolt.Table
+	kid              string
+}
+
+func TestWriteStored(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a := newAuthor(t)
+		a.until("2030-03-04 08:00")
+		a.open()
+		a.summarizedDay()
+		expect.OK(t, a.store.Close())
+
+		// The first day's leases are more than 90 days old by now, and are purged.
+		a.until("2030-06-12 07:00")
+		a.open()
+		a.until("2030-06-12 08:00")
+		a.server.Reap()
+		a.teamsMorning()
+		a.holders()
+		a.keys()
+		a.meter()
+		a.tokens()
+		a.loans()
+		a.save()
+	})
+}
+
+func (a *author) summarizedDay() {
+	a.create("team", `"seats":2,"reference":"order-1042","name":"Acme","metadata":{"plan":"studio"},`+
+		`"entitlements":["export","render"],"expires_at":"2031-01-01T00:00:00Z","skew_seconds":7`)
+	a.until("2030-03-04 09:00")
+	a.take("team/march-1", 201, `{"holder":"ada"}`)
+	a.take("team/march-2", 201, `{"holder":"bob"}`)
+	a.checkout("team", `{"holder":"cy"}`).Fails(409, "no_seats")
+	a.until("2030-03-04 09:30")
+	a.release("team/march-1")
+	a.until("2030-03-04 09:45")
+	a.release("team/march-2")
+	a.until("2030-03-05 00:20")
+	a.server.Reap()
+}
+
+// teamsMorning ends a lease in each way, and leaves three seats taken and two waiters.
+func (a *author) teamsMorning() {
+	a.take("team/lapsed", 201, `{"holder":"fay"}`)
+	a.take("team/released", 201, `{"holder":"gus"}`)
+	a.checkout("team", `{"holder":"hal"}`).Fails(409, "no_seats")
+	a.until("2030-06-12 08:30")
+	a.release("team/released")
+	a.until("2030-06-12 09:02")
+	a.server.Reap()
+	a.take("team/revoked", 201, `{"holder":"hal"}`)
+	a.until("2030-06-12 09:17")
+	a.admin("DELETE", "team", "/leases/"+a.Leases["team/revoked"].ID, "").Is(204)
+	a.until("2030-06-12 09:20")
+	a.admin("PATCH", "team", "", `{"seats":3}`).Is(200)
+
+	a.until("2030-06-12 09:30")
+	a.take("team/ada", 201, `{"holder":"ada","product":"editor","nonce":"first","kids":["zz-unknown","`+a.kid+`"]}`)
+	a.take("team/bob", 201, `{"holder":"bob"}`)
+	cy := compat.Lease{License: "team", IdempotencyKey: rand.Text()}
+	got, err := a.client("team", "cy").Checkout(a.t.Context(), cy.IdempotencyKey)
+	expect.OK(a.t, err)
+	a.Leases["team/cy"] = cy
+	a.take("team/cy", 201, `{"holder":"cy","product":"editor","kids":["`+a.kid+`"]}`) // a retry, since the client hides the secret
+	expect.Equal(a.t, a.Leases["team/cy"].ID, got.ID)
+	a.checkout("team", `{"holder":"dee"}`).Fails(409, "no_seats")
+	a.take("team/dee", 202, `{"holder":"dee","product":"editor","wait":true,"kids":["`+a.kid+`"]}`)
+	a.take("team/eve", 202, `{"holder":"eve","wait":true}`)
+}
+
+func (a *author) holders() {
+	a.create("shared", `"seats":1,"count_by":"holder"`)
+	a.take("shared/ada-1", 201, `{"holder":"ada"}`)
+	a.take("shared/ada-2", 201, `{"holder":"Ada"}`)
+	a.take("shared/bob-1", 202, `{"holder":"bob","wait":true}`)
+	a.take("shared/bob-2", 202, `{"holder":"bob","wait":true}`)
+
+	a.create("capped", `"seats":5,"max_per_holder":2`)
+	a.take("capped/zoe-1", 201, `{"holder":"Zoë"}`)
+	a.take("capped/zoe-2", 201, `{"holder":"Zoë"}`)
+}
+
+func (a *author) keys() {
+	a.create("rekeyed", `"seats":2`)
+	a.take("rekeyed/old", 201, `{"holder":"ada"}`)
+	lic := a.Licenses["rekeyed"]
+	lic.OldKey, lic.Key = lic.Key, apitest.Read[api.LicenseKey](a.admin("POST", "rekeyed", "/key", "").Is(200)).Key
+	a.Licenses["rekeyed"] = lic
+	a.take("rekeyed/new", 201, `{"holder":"ada"}`)
+
+	a.create("suspended", `"seats":1,"status":"suspended","max_borrow_seconds":7200,"early_return":true`)
+	a.create("deleted", `"seats":1`)
+	a.admin("DELETE", "deleted", "", "").Is(204)
+}
+
+func (a *author) meter() {
+	a.admin("PUT", "team", "/meters/renders", `{"daily_credits":10,"period_credits":100,"rollover_periods":2,"dedupe_seconds":7200}`).Is(200)
+	a.admin("POST", "team", "/meters/renders/renewals", `{"reference":"in_1042"}`).Is(201)
+	for _, u := range []client.Usage{
+		{Amount: 4, IdempotencyKey: "the-plain-charge"},
+		{Amount: 13, DedupeKey: "scene-7", CostMicros: 250, IdempotencyKey: "the-charge-for-work"},
+		{Amount: 13, DedupeKey: "scene-7", CostMicros: 40},
+	} {
+		u.Meter = "renders"
+		_, err := a.client("team", "ada").Charge(a.t.Context(), u)
+		expect.OK(a.t, err)
+	}
+}
+
+func (a *author) tokens() {
+	issue := func(name, rights string) string {
+		time.Sleep(time.Second)
+		answer := a.server.Do("POST", "/v1/admin/tokens", a.rootToken, `{"name":"`+name+`",`+rights+`}`)
+		token := apitest.Read[struct{ ID, Token string }](answer.Is(201))
+		a.Tokens[name] = token.Token
+		return token.ID
+	}
+	issue("viewer", `"role":"viewer"`)
+	issue("manager", `"role":"manager","license":"`+a.Licenses["team"].ID+`"`)
+	issue("admin", `"role":"admin"`)
+	a.server.Do("DELETE", "/v1/admin/tokens/"+issue("revoked", `"role":"admin"`), a.Tokens["admin"], "").Is(204)
+}
+
+// loans fills four seats: a loan file, a loan over HTTP, a returned one, and one whose answer was lost.
+func (a *author) loans() {
+	a.create("loans", `"seats":4,"max_borrow_seconds":1209600`)
+	a.until("2030-06-12 10:00")
+	a.take("loans/bob", 201, `{"holder":"bob","product":"editor","borrow_seconds":86400,"machine":"bobs-laptop","kids":["`+a.kid+`"]}`)
+	a.take("loans/returned", 201, `{"holder":"cy","borrow_seconds":9000}`)
+	a.release("loans/returned")
+
+	borrow := func(c *client.Client, file string) error {
+		c.BorrowFile = filepath.Join(a.t.TempDir(), file)
+		_, borrowErr := c.Borrow(a.t.Context(), loanLength)
+		text, err := os.ReadFile(c.BorrowFile)
+		expect.OK(a.t, err)
+		write(a.t, file, string(text))
+		return borrowErr
+	}
+	a.At = time.Now().UTC()
+	expect.OK(a.t, borrow(a.client("loans", "ada"), "loan.json"))
+	unlucky := a.client("loans", "dee")
+	unlucky.HTTPClient.Transport = apitest.Transport(func(r *http.Request) (*http.Response, error) {
+		apitest.Deliver(a.server.Handler, r)
+		return nil, errors.New("the answer was lost")
+	})
+	expect.Error(a.t, borrow(unlucky, "unfinished-loan.json"), client.ErrUnavailable)
+	expect.Equal(a.t, time.Since(a.At), 0)
+}
+
+func (a *author) save() {
+	team := "/v1/admin/licenses/" + a.Licenses["team"].ID
+	paths := []string{
+		"/.well-known/jwks.json", "/v1/admin/licenses", "/v1/admin/licenses?reference=order-1042", "/v1/admin/tokens", "/v1/admin/changes",
+		team + "/meters", team + "/meters/renders/ledger", team + "/usage?from=2030-03-04&to=2030-03-04",
+	}
+	for _, name := range slices.Sorted(maps.Keys(a.Licenses)) {
+		path := "/v1/admin/licenses/" + a.Licenses[name].ID
+		if paths = append(paths, path+"/changes"); name != "deleted" {
+			paths = append(paths, path+"/key", path+"/leases", path+"/usage?from=2030-06-12&to=2030-06-12")
+		}
+	}
+	var answers strings.Builder
+	for _, path := range paths {
+		fmt.Fprintf(&answers, "%s %s\n", path, bytes.TrimSpace(a.server.Do("GET", path, a.rootToken, "").Is(200).Body))
+	}
+	write(a.t, "answers.txt", answers.String())
+
+	issued, err := json.MarshalIndent(a.Issued, "", "  ")
+	expect.OK(a.t, err)
+	write(a.t, "issued.json", string(issued)+"\n")
+
+	var export, packed bytes.Buffer
+	_, err = backup.Export(a.t.Context(), backup.Pages(a.store), &export, func(string, int) {})
+	expect.OK(a.t, err)
+	write(a.t, "export.jsonl", export.String())
+
+	expect.OK(a.t, a.store.Close())
+	database, err := os.ReadFile(a.database)
+	expect.OK(a.t, err)
+	packer := gzip.NewWriter(&packed)
+	_, err = packer.Write(database)
+	expect.OK(a.t, errors.Join(err, packer.Close()))
+	write(a.t, "folder/seatlease.db.gz", packed.String())
+}
+
+func newAuthor(t *testing.T) *author {
+	folder := filepath.Join(output, "folder")
+	expect.OK(t, errors.Join(os.RemoveAll(folder), os.Mkdir(folder, 0o755)))
+	secret, secretErr := settings.SecretFile(filepath.Join(folder, "signing-secret"))
+	token, tokenErr := settings.SecretFile(filepath.Join(folder, "admin-token"))
+	expect.OK(t, errors.Join(secretErr, tokenErr))
+
+	a := &author{database: filepath.Join(t.TempDir(), "seatlease.db"), secret: secret}
+	a.service = service{t: t, rootToken: token, Issued: compat.Issued{
+		PublicKeys: apitest.PublicKey(t, secret), MachineID: "the-machine-that-borrowed",
+		Licenses: map[string]compat.License{}, Leases: map[string]compat.Lease{}, Tokens: map[string]string{},
+	}}
+	keys, err := lease.ParseKeys(a.PublicKeys)
+	expect.OK(t, err)
+	a.kid = keys.IDs()[0]
+	return a
+}
+
+// open does what `seatlease serve` does with a folder.
+func (a *author) open() {
+	var err error
+	a.store, err = bolt.Open(a.database)
+	expect.OK(a.t, err)
+	expect.OK(a.t, backup.CheckUsable(a.t.Context(), a.store))
+	a.server = apitest.New(a.t, a.store, func(cfg *api.Config) {
+		cfg.Keyring, cfg.AdminToken = signing.NewKeyring(a.secret), a.rootToken
+	})
+}
+
+func (a *author) until(moment string) {
+	at, err := time.Parse("2006-01-02 15:04", moment)
+	expect.OK(a.t, err)
+	time.Sleep(time.Until(at))
+}
+
+// create takes a second, because the stores need not agree on the order of licenses of one age.
+func (a *author) create(name, terms string) {
+	answer := a.server.Do("POST", "/v1/admin/licenses", a.rootToken, `{"product":"editor","ttl_seconds":3600,`+terms+`}`)
+	a.Licenses[name] = apitest.Read[compat.License](answer.Is(201))
+	time.Sleep(time.Second)
+}
+
+// take checks out a lease whose name starts with that of its license.
+func (a *author) take(name string, status int, request string) {
+	l, known := a.Leases[name]
+	if !known {
+		l.License, _, _ = strings.Cut(name, "/")
+		l.IdempotencyKey = rand.Text()
+	}
+	l.Request = request
+	a.Leases[name] = l
+	got := apitest.Read[grant](a.retry(name).Is(status))
+	l.ID, l.Secret = got.ID, got.Secret
+	a.Leases[name] = l
+}
