@@ -2,6 +2,7 @@ package access
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"math"
 	"regexp"
@@ -18,6 +19,9 @@ type Change struct {
 	Subject string `dynamodbav:"subject,omitempty"` // the lease, meter or token
 	Holder  string `dynamodbav:"holder,omitempty"`  // of a revoked lease
 	Request string `dynamodbav:"request,omitempty"` // as JSON
+
+	// Seats is how many the license has, if the change set them.
+	Seats *int `dynamodbav:"seats,omitempty"`
 
 	// Uncertain marks a request that failed in a way which may hide a success.
 	Uncertain bool `dynamodbav:"uncertain,omitempty"`
@@ -53,5 +57,17 @@ func (s *Store) Changes(ctx context.Context, licenseID, cursor string, limit int
 	if more {
 		next = changes[limit-1].Cursor
 	}
+	for i := range changes {
+		changes[i].upgrade()
+	}
 	return changes, next, err
+}
+
+// upgrade fills in the seats of a record that has them only in its request, as
+// those of the first release do.
+func (c *Change) upgrade() {
+	var request struct{ Seats *int }
+	if c.Seats == nil && (c.Action == "createLicense" || c.Action == "changeLicense") && json.Unmarshal([]byte(c.Request), &request) == nil {
+		c.Seats = request.Seats
+	}
 }

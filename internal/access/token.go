@@ -107,7 +107,9 @@ func (s *Store) Create(ctx context.Context, name string, role Role, licenseID st
 	token = Token{ID: code.Random(idLength), Name: name, Role: role, License: licenseID, CreatedAt: table.At(s.now())}
 	bearer = tokenPrefix + token.ID + code.Random(secretLength)
 	token.Hash = code.Hash(hashLength, bearer)
-	return token, bearer, table.Save(ctx, s.table, table.Put(tokenKey(token.ID), token))
+	return token, bearer, table.DoOnce(ctx, s.table, func(receipt table.Op) error {
+		return s.table.Write(ctx, table.Put(tokenKey(token.ID), token), receipt)
+	})
 }
 
 // List returns a page of tokens, in no meaningful order, and the cursor of the next.
@@ -128,10 +130,12 @@ func (s *Store) Revoke(ctx context.Context, typedID string) error {
 	if !code.Valid(idLength, id) {
 		return ErrNotFound
 	}
-	if _, err := table.GetOne[Token](ctx, s.table, tokenKey(id)); errors.Is(err, table.ErrNotFound) {
-		return ErrNotFound
-	} else if err != nil {
-		return err
-	}
-	return table.Save(ctx, s.table, table.Delete(tokenKey(id)))
+	return table.DoOnce(ctx, s.table, func(receipt table.Op) error {
+		if _, err := table.GetOne[Token](ctx, s.table, tokenKey(id)); errors.Is(err, table.ErrNotFound) {
+			return ErrNotFound
+		} else if err != nil {
+			return err
+		}
+		return s.table.Write(ctx, receipt, table.Delete(tokenKey(id)).If("token-exists", table.Exists())) // or one revocation is recorded twice
+	})
 }

@@ -69,7 +69,7 @@ func (s *Service) listLeases(ctx context.Context, in *licensePage) (*answer[Leas
 		Leases: views(leases, func(l pool.Lease) LiveLease {
 			return LiveLease{
 				ID: string(l.ID), Holder: l.Holder, AcquiredAt: l.AcquiredAt.UTC(), ExpiresAt: l.ExpiresAt.UTC(),
-				Borrowed: l.Borrowed, Returned: l.Dismissal(lic) != "",
+				Borrowed: l.Borrowed, Returned: l.GivenUp(lic) != "",
 			}
 		}),
 		Waiters:    views(waiters, func(l pool.Lease) Waiter { return Waiter{string(l.ID), l.Holder, l.QueuedAt.UTC()} }),
@@ -116,6 +116,9 @@ func (s *Service) revokeLeases(ctx context.Context, in *revocationInput) (*answe
 		revoke = s.Pools.RevokeAll
 	}
 	done, err := revoke(ctx, in.ID)
+	if err == nil && done.Revoked == 0 {
+		adminRequestOf(ctx).unchanged()
+	}
 	return &answer[Revocation]{Revocation(done)}, err
 }
 

@@ -127,10 +127,10 @@ type renewalAnswer struct {
 }
 
 func (s *Service) renewMeter(ctx context.Context, in *renewalInput) (*renewalAnswer, error) {
-	entry, repeated, err := s.Meters.Renew(ctx, in.id(), in.Body.Reference)
-	if repeated {
+	renewal, err := s.Meters.Renew(ctx, in.id(), in.Body.Reference)
+	if renewal.Repeated {
 		adminRequestOf(ctx).unchanged()
-		return &renewalAnswer{http.StatusOK, entryView(entry)}, err
+		return &renewalAnswer{http.StatusOK, entryView(renewal.Entry)}, err
 	}
-	return &renewalAnswer{http.StatusCreated, entryView(entry)}, err
+	return &renewalAnswer{http.StatusCreated, entryView(renewal.Entry)}, err
 }

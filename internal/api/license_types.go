@@ -2,6 +2,7 @@ package api
 
 import (
 	"maps"
+	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -46,7 +47,10 @@ func (t Terms) applyTo(terms *license.Terms) {
 	t.Seats.Assign(&terms.Seats)
 	t.Name.Assign(&terms.Name)
 	t.Metadata.Assign(&terms.Metadata)
-	t.Entitlements.Assign(&terms.Entitlements)
+	if t.Entitlements.Assign(&terms.Entitlements); t.Entitlements.Value != nil {
+		// Applications compare them to the letter, so a space that came with pasting must go.
+		terms.Entitlements = views(terms.Entitlements, strings.TrimSpace)
+	}
 	t.Status.Assign(&terms.Status)
 	t.TTLSeconds.Assign(&terms.TTLSeconds)
 	t.SkewSeconds.Assign(&terms.SkewSeconds)

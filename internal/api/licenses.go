@@ -12,6 +12,7 @@ import (
 	"github.com/seatlease/seatlease/internal/access"
 	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/pool"
+	"github.com/seatlease/seatlease/internal/table"
 )
 
 func licenseRoutes(s *Service, api huma.API) {
@@ -66,12 +67,13 @@ type createdLicense struct {
 func (s *Service) createLicense(ctx context.Context, in *struct{ Body NewLicense }) (*createdLicense, error) {
 	var terms license.Terms
 	in.Body.applyTo(&terms)
-	lic, created, err := s.Licenses.Create(ctx, in.Body.Reference, terms)
+	lic, created, err := s.Pools.Create(ctx, in.Body.Reference, terms)
 	if err != nil {
 		return nil, err
 	}
-	out := &createdLicense{http.StatusCreated, licenseView(pool.Status{Counted: license.Counted{License: lic}})}
-	adminRequestOf(ctx).change.License = lic.ID
+	out := &createdLicense{http.StatusCreated, licenseView(pool.Status{Pool: pool.Pool{License: lic}})}
+	change := &adminRequestOf(ctx).change
+	change.License, change.Seats = lic.ID, &lic.Seats
 	if !created {
 		adminRequestOf(ctx).unchanged()
 		out.Status = http.StatusOK
@@ -166,20 +168,25 @@ func (s *Service) changeLicense(ctx context.Context, in *changeLicenseInput) (*a
 	if err := in.Body.check(); err != nil {
 		return nil, err
 	}
+	adminRequestOf(ctx).change.Seats = in.Body.Seats.Value
 	status, err := s.Pools.Change(ctx, in.ID, in.Body.applyTo)
 	return &answer[License]{licenseView(status)}, err
 }
 
 func (s *Service) deleteLicense(ctx context.Context, in *LicensePath) (*struct{}, error) {
-	return nil, s.Licenses.Delete(ctx, in.ID)
+	return nil, s.Pools.Delete(ctx, in.ID)
 }
 
 func (s *Service) showKey(ctx context.Context, in *LicensePath) (*answer[LicenseKey], error) {
-	lic, err := s.Licenses.Get(ctx, in.ID)
+	lic, err := table.Retry(ctx, func() (license.License, error) { return s.Licenses.Get(ctx, in.ID) })
 	if err != nil {
 		return nil, err
 	}
-	return s.revealKey(lic)
+	key, err := s.Licenses.Key(lic)
+	if err != nil {
+		return nil, err
+	}
+	return &answer[LicenseKey]{LicenseKey{key.Reveal()}}, nil
 }
 
 type replaceKeyInput struct {
@@ -188,17 +195,8 @@ type replaceKeyInput struct {
 }
 
 func (s *Service) replaceKey(ctx context.Context, in *replaceKeyInput) (*answer[LicenseKey], error) {
-	lic, err := s.Licenses.ReplaceKey(ctx, in.ID)
-	if err != nil {
+	if err := s.Pools.ReplaceKey(ctx, in.ID); err != nil {
 		return nil, err
 	}
-	return s.revealKey(lic)
-}
-
-func (s *Service) revealKey(lic license.License) (*answer[LicenseKey], error) {
-	key, err := s.Licenses.Key(lic)
-	if err != nil {
-		return nil, err
-	}
-	return &answer[LicenseKey]{LicenseKey{key.Reveal()}}, nil
+	return s.showKey(ctx, &in.LicensePath)
 }

@@ -153,3 +153,15 @@ func TestAKeyCanBeShownAgainButIsNotInTheTable(t *testing.T) {
 		other.Seat(lic, "bob")
 	})
 }
+
+func TestOuterSpacesInAReferenceOrAnEntitlementMakeNoDifference(t *testing.T) {
+	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
+		lic := s.NewLicense(1, `"reference":"sub_1 "`, `"entitlements":[" export"]`)
+		expect.Equal(t, lic.Entitlements, []string{"export"})
+		for _, reference := range []string{"sub_1", " sub_1"} {
+			again := s.Admin("POST", "/licenses", `{"product":"editor","seats":1,"reference":"`+reference+`"}`).Is(200)
+			expect.Equal(t, apitest.Read[api.License](again).ID, lic.ID)
+		}
+		expect.Contains(t, string(s.Admin("GET", "/licenses?reference=sub_1+", "").Is(200).Body), lic.ID)
+	})
+}

@@ -69,6 +69,7 @@ var meanings = []struct {
 	{pool.ErrRevoked, 410, "lease_revoked", "An administrator ended the lease. Stop, and check out again only when a person asks."},
 	{invalid.ErrRepeatedKey, 422, "idempotency_mismatch", "This Idempotency-Key was used for a different request. Use a new, random one each time."},
 	{license.ErrKeyLost, 500, "internal", "The key still works but cannot be shown: the service no longer has the signing secret that made it. Restore that secret, or replace the key."},
+	{table.ErrNewerFormat, 503, "busy", "The license uses something that this copy of the service is too old for. Keep any lease and retry; the vendor must upgrade Seatlease everywhere."},
 	{table.ErrBusy, 503, "busy", "The service is busy, which says nothing about the license. Keep any lease, and retry after Retry-After."},
 }
 

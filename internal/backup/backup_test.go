@@ -210,3 +210,16 @@ func snapshot(t *testing.T, store table.Scanner) map[string]json.RawMessage {
 		}
 	}
 }
+
+// Guard: one-import-at-a-time
+func TestTwoImportsAtOnceDoNotMixTheirFiles(t *testing.T) {
+	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
+		other := export(t, backup.Pages(tabletest.Bolt(t)))
+		s.Store.Before(tabletest.Write, func() {
+			// The other import has begun, and stops after its first write.
+			s.Store.Once(tabletest.Write, func(proceed func() error) error { return errors.Join(proceed(), errors.New("stopped")) })
+			expect.Contains(t, fmt.Sprint(tryImport(t, other, s.Store)), "stopped")
+		})
+		expect.Error(t, tryImport(t, sample(t), s.Store), backup.ErrUnfinished)
+	})
+}

@@ -70,16 +70,22 @@ type reader struct {
 	visit func(item table.Item, size int) error
 
 	sum     hash.Hash
-	started bool
+	format  int // once the header has been read
 	items   int
 	trailer string // its checksum, once that has been found right
 }
 
-// read passes each item of a file to visit, and returns the file's checksum. Only
-// without an error is the file known to be whole.
-func read(file io.ReadSeeker, visit func(item table.Item, size int) error) (checksum string, err error) {
+// identity is what tells one file from another.
+type identity struct {
+	format   int
+	checksum string
+}
+
+// read passes each item of a file to visit. Only without an error is the file
+// known to be whole.
+func read(file io.ReadSeeker, visit func(item table.Item, size int) error) (identity, error) {
 	if _, err := file.Seek(0, io.SeekStart); err != nil {
-		return "", err
+		return identity{}, err
 	}
 	lines := bufio.NewScanner(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(nil, maxLineBytes)
@@ -88,30 +94,29 @@ func read(file io.ReadSeeker, visit func(item table.Item, size int) error) (chec
 		number++
 		if text := bytes.TrimSpace(lines.Bytes()); len(text) > 0 {
 			if err := r.take(text); err != nil {
-				return "", fmt.Errorf("line %d: %w", number, err)
+				return identity{}, fmt.Errorf("line %d: %w", number, err)
 			}
 		}
 	}
 	switch err := lines.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
-		return "", fmt.Errorf("line %d: is longer than %d MiB, which no line of an export is", number+1, maxLineBytes>>20)
+		return identity{}, fmt.Errorf("line %d: is longer than %d MiB, which no line of an export is", number+1, maxLineBytes>>20)
 	case err != nil:
-		return "", err
-	case !r.started:
-		return "", errors.New("the file is empty")
+		return identity{}, err
+	case r.format == 0:
+		return identity{}, errors.New("the file is empty")
 	case r.trailer == "":
-		return "", fmt.Errorf("the file is cut off: it ends after line %d, without the trailer of an export", number)
+		return identity{}, fmt.Errorf("the file is cut off: it ends after line %d, without the trailer of an export", number)
 	}
-	return r.trailer, nil
+	return identity{r.format, r.trailer}, nil
 }
 
 func (r *reader) take(text []byte) error {
 	var l line
 	err := json.Unmarshal(text, &l)
 	switch {
-	case !r.started:
-		err = checkHeader(l)
-		r.started = true
+	case r.format == 0:
+		err, r.format = checkHeader(l), l.Format
 	case r.trailer != "":
 		err = errors.New("follows the trailer, which ends an export")
 	case !utf8.Valid(text):
@@ -131,13 +136,10 @@ func (r *reader) take(text []byte) error {
 }
 
 func checkHeader(l line) error {
-	switch {
-	case l.Format < 1:
+	if l.Format < table.FirstFormat {
 		return errors.New("is not the header that `seatlease export` writes; if the file is compressed, unpack it first")
-	case l.Format > table.Format:
-		return fmt.Errorf("the export has format version %d, and this program knows only version %d: upgrade Seatlease", l.Format, table.Format)
 	}
-	return nil
+	return table.KnownFormat("the export", l.Format)
 }
 
 func (r *reader) takeItem(text json.RawMessage) error {

@@ -21,7 +21,7 @@ type File struct {
 	Items int
 
 	content  io.ReadSeeker
-	checksum string
+	identity identity
 	licenses *license.Inventory
 	meters   meter.Inventory
 }
@@ -30,7 +30,7 @@ type File struct {
 // and nothing of any other item.
 func Check(content io.ReadSeeker, progress Progress) (f *File, err error) {
 	f = &File{content: content, licenses: license.NewInventory(), meters: meter.Inventory{}}
-	f.checksum, err = read(content, func(item table.Item, _ int) error {
+	f.identity, err = read(content, func(item table.Item, _ int) error {
 		f.Items++
 		progress("items checked", f.Items)
 		return errors.Join(f.licenses.Note(item), f.meters.Note(item))
@@ -40,7 +40,7 @@ func Check(content io.ReadSeeker, progress Progress) (f *File, err error) {
 
 // Import fills an empty table, or one in which an import of this file was interrupted.
 func (f *File) Import(ctx context.Context, t table.Scanner, progress Progress) error {
-	if err := patiently(ctx, func() error { return claim(ctx, t, f.checksum) }); err != nil {
+	if err := retryLong(ctx, func() error { return beginImport(ctx, t, f.identity.checksum) }); err != nil {
 		return err
 	}
 	err := f.copy(ctx, t, progress)
@@ -48,7 +48,7 @@ func (f *File) Import(ctx context.Context, t table.Scanner, progress Progress) e
 		err = f.mend(ctx, t, progress)
 	}
 	if err == nil {
-		err = patiently(ctx, func() error { return release(ctx, t) })
+		err = retryLong(ctx, func() error { return finishImport(ctx, t, f.identity.format) })
 	}
 	if err != nil {
 		return fmt.Errorf("the import is unfinished, and can be run again: %w", err)
@@ -68,9 +68,9 @@ func (f *File) copy(ctx context.Context, t table.Table, progress Progress) error
 			return nil
 		}
 		progress("items written", done)
-		return patiently(ctx, func() error { return t.Write(ctx, ops...) })
+		return retryLong(ctx, func() error { return t.Write(ctx, ops...) })
 	}
-	checksum, err := read(f.content, func(item table.Item, size int) error {
+	found, err := read(f.content, func(item table.Item, size int) error {
 		if done++; f.licenses.Keeps(item.Key()) && f.meters.Keeps(item) {
 			batch, bytes = append(batch, table.Op{Key: item.Key(), Action: table.ActionPut, Item: item}), bytes+size
 		}
@@ -82,7 +82,7 @@ func (f *File) copy(ctx context.Context, t table.Table, progress Progress) error
 	if err != nil {
 		return err
 	}
-	if checksum != f.checksum {
+	if found != f.identity {
 		return errors.New("the file has changed since it was checked")
 	}
 	return flush()
@@ -92,13 +92,13 @@ const parallelMends = 16
 
 func (f *File) mend(ctx context.Context, t table.Table, progress Progress) error {
 	licenses := license.NewStore(t, nil, time.Now)
-	pools := pool.New(t, licenses, time.Now, metrics.Discard{})
+	pools := pool.New(t, licenses, time.Now, metrics.Discard{}, pool.Limits{})
 	mends, ctx := errgroup.WithContext(ctx)
 	mends.SetLimit(parallelMends)
 	for done, id := range f.licenses.IDs() {
 		progress("licenses restored", done)
 		mends.Go(func() error {
-			return patiently(ctx, func() error {
+			return retryLong(ctx, func() error {
 				if err := licenses.Restore(ctx, f.licenses, id); err != nil {
 					return err
 				}

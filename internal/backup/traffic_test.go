@@ -120,7 +120,7 @@ func TestAPatchworkOfMomentsImportsWhole(t *testing.T) {
 					maps.Copy(every, moments[len(moments)-1])
 					tr.run(15)
 				}
-				page := backup.ExportPage{Format: table.Format}
+				page := backup.ExportPage{Format: table.NewestFormat}
 				for _, key := range slices.Sorted(maps.Keys(every)) {
 					if item := moments[tr.random.IntN(len(moments))][key]; item != nil {
 						page.Items = append(page.Items, item)
@@ -131,4 +131,31 @@ func TestAPatchworkOfMomentsImportsWhole(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAMeterThatIsChargedDuringAnExportEqualsItsLedger(t *testing.T) {
+	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
+		lic := s.NewLicense(0)
+		path := "/licenses/" + lic.ID + "/meters/renders"
+		s.Admin("PUT", path, `{"daily_credits":1000}`).Is(200)
+		send := func(s *apitest.Server, n int) {
+			s.Do("POST", "/v1/meters/renders/usage", lic.Key, `{"amount":1}`, "Idempotency-Key", fmt.Sprintf("%016d", n)).Is(200)
+		}
+		charges := 0
+		chargeMore := func() {
+			for until := min(charges+3, 30); charges < until; charges++ {
+				send(s, charges)
+			}
+		}
+		chargeMore()
+		restored := restore(t, export(t, route(s, 2, chargeMore)), tabletest.Bolt(t))
+
+		time.Sleep(time.Minute) // a recent gap in a ledger is taken for an index that lags
+		billed := func() int { return int(apitest.Read[api.Meter](restored.Admin("GET", path, "").Is(200)).Billed.Count) }
+		expect.Equal(t, len(apitest.Read[api.Ledger](restored.Admin("GET", path+"/ledger", "").Is(200)).Entries), 1+billed())
+		for n := range charges {
+			send(restored, n)
+		}
+		expect.Equal(t, billed(), charges)
+	})
 }

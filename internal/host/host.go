@@ -25,6 +25,7 @@ type Config struct {
 	Log        *slog.Logger
 	Now        func() time.Time // nil means time.Now
 	Metrics    metrics.Recorder // nil means none
+	Limits     pool.Limits      // zero outside of tests
 }
 
 // Service answers requests, and reaps when it is told to.
@@ -43,7 +44,7 @@ func New(cfg Config) Service {
 	}
 	counted := metrics.CountConflicts(cfg.Table, cfg.Metrics)
 	licenses := license.NewStore(counted, cfg.Keyring.LicenseSeeds(), cfg.Now)
-	pools := pool.New(counted, licenses, cfg.Now, cfg.Metrics)
+	pools := pool.New(counted, licenses, cfg.Now, cfg.Metrics, cfg.Limits)
 	admins := access.NewStore(counted, cfg.AdminToken, cfg.Now)
 	return Service{now: cfg.Now, Service: &api.Service{
 		Licenses: licenses,

@@ -2,85 +2,78 @@ package license
 
 import (
 	"context"
-	"errors"
-	"fmt"
 
 	"github.com/seatlease/seatlease/internal/lib/code"
-	"github.com/seatlease/seatlease/internal/lib/invalid"
 	"github.com/seatlease/seatlease/internal/table"
 )
 
+// PoolOps returns what must be written to a license's pool in the transaction
+// that creates or changes the license, or the reason why it cannot change so.
+// before is the zero value for a new license.
+type PoolOps func(ctx context.Context, before, after License) ([]table.Op, error)
+
 // Change edits a license's terms. The edit may be called more than once.
-func (s *Store) Change(ctx context.Context, id string, edit func(*Terms)) (License, error) {
-	return s.change(ctx, id, func(l *License) error {
+func (s *Store) Change(ctx context.Context, id string, edit func(*Terms), pool PoolOps) error {
+	return s.change(ctx, id, pool, func(l *License) error {
 		edit(&l.Terms)
-		return l.settle()
+		return l.normalize()
 	})
 }
 
 // ReplaceKey gives a license a new key. The leases that were taken with the old
 // one lose their seats.
-func (s *Store) ReplaceKey(ctx context.Context, id string) (License, error) {
-	salt := code.Random(saltLength)
-	return s.change(ctx, id, func(l *License) error {
-		if l.KeySalt != salt { // or else an earlier attempt did it
-			s.setKey(l, salt)
-		}
+func (s *Store) ReplaceKey(ctx context.Context, id string, pool PoolOps) error {
+	return s.change(ctx, id, pool, func(l *License) error {
+		s.setKey(l, code.Random(saltLength))
 		return nil
 	})
 }
 
 // Delete marks a license as deleted and frees its reference. Sweeps end its
 // leases and then remove it.
-func (s *Store) Delete(ctx context.Context, id string) error {
-	found := false
-	_, err := s.change(ctx, id, func(l *License) error {
-		found = true
+func (s *Store) Delete(ctx context.Context, id string, pool PoolOps) error {
+	return s.change(ctx, id, pool, func(l *License) error {
 		l.Deleted, l.Listing = true, ""
 		return nil
 	})
-	if found && errors.Is(err, ErrNotFound) {
-		return nil // by an earlier attempt, whose answer was lost
-	}
-	return err
 }
 
-// change raises the version on the license and its counter together, so that
-// no grant that was decided on the old terms can land afterwards.
-func (s *Store) change(ctx context.Context, id string, edit func(*License) error) (License, error) {
-	return table.Retry(ctx, func() (License, error) {
-		old, err := s.Get(ctx, id)
+func (s *Store) change(ctx context.Context, id string, pool PoolOps, edit func(*License) error) error {
+	return table.DoOnce(ctx, s.table, func(receipt table.Op) error {
+		before, err := s.Get(ctx, id)
 		if err != nil {
-			return License{}, err
+			return err
 		}
-		l := old
-		l.Version++
-		if err := edit(&l); err != nil {
-			return License{}, err
+		if err := before.Writable(); err != nil {
+			return err
 		}
-		counter := table.Update(CounterKey(id), table.Set(attrVersion, l.Version), MakeDue()).If(table.Exists())
-		delicate := l.needsEmptyPool(old.Terms)
-		if delicate != "" {
-			counter = counter.If(Empty()...)
+		after := before
+		after.Version++
+		if err := edit(&after); err != nil {
+			return err
 		}
-		ops := []table.Op{table.Put(ItemKey(id), l).If(old.Unchanged()), counter}
-		if l.Deleted && l.Reference != "" {
-			ops = append(ops, table.Delete(referenceKey(l.Reference)))
+		ops := []table.Op{receipt}
+		if after.Deleted && after.Reference != "" {
+			ops = append(ops, table.Delete(referenceKey(after.Reference)))
 		}
-		err = s.table.Write(ctx, ops...)
-		if refused, ok := errors.AsType[*table.RefusedError](err); ok && delicate != "" {
-			if _, raced := refused.Failed[ItemKey(id)]; !raced {
-				return License{}, fmt.Errorf("%w: %w", ErrInUse, invalid.Field(delicate,
-					"this change needs a pool without leases, because the present ones are not counted that way; "+
-						"wait until it is empty, or suspend the license and revoke them all; "+
-						"borrowed ones stay until they expire, unless the license has early_return"))
-			}
-		}
-		return l, err
+		_, err = s.write(ctx, before, after, pool, ops)
+		return err
 	})
 }
 
-// Remove takes away a deleted license that has no leases left.
-func (s *Store) Remove(ctx context.Context, l License) error {
-	return s.table.Write(ctx, table.Delete(ItemKey(l.ID)), table.Delete(CounterKey(l.ID)), table.Delete(TicketsKey(l.ID)))
+// write is the one transaction that stores a license.
+func (s *Store) write(ctx context.Context, before, after License, pool PoolOps, ops []table.Op) (License, error) {
+	// The format never goes down, since leases and history may still need it.
+	if format := formatOf(after.Terms); format > max(before.Format, table.FirstFormat) {
+		after.Format, ops = format, append(ops, table.RaiseFormat(format))
+	}
+	put := table.Put(ItemKey(after.ID), after)
+	if before.ID != "" {
+		put = put.If("change-from-latest", before.Unchanged()) // or one of two changes is lost
+	}
+	poolOps, err := pool(ctx, before, after)
+	if err != nil {
+		return License{}, err
+	}
+	return after, s.table.Write(ctx, append(append(ops, put), poolOps...)...)
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
+	"strings"
 
 	"github.com/seatlease/seatlease/internal/lib/code"
 	"github.com/seatlease/seatlease/internal/lib/invalid"
@@ -21,13 +23,13 @@ func referenceKey(reference string) table.Key {
 
 // Create makes a license. If one with that reference exists, it returns that
 // one unchanged instead, and created is false.
-func (s *Store) Create(ctx context.Context, reference string, terms Terms) (l License, created bool, err error) {
-	if err := cmp.Or(terms.settle(), invalid.Text("reference", reference)); err != nil {
+func (s *Store) Create(ctx context.Context, reference string, terms Terms, pool PoolOps) (l License, created bool, err error) {
+	if err := cmp.Or(terms.normalize(), invalid.Text("reference", reference)); err != nil {
 		return License{}, false, err
 	}
 	fresh := License{
 		ID:        code.Random(idLength),
-		Reference: reference,
+		Reference: strings.TrimSpace(reference),
 		Terms:     terms,
 		Version:   1,
 		CreatedAt: table.At(s.now()),
@@ -35,40 +37,36 @@ func (s *Store) Create(ctx context.Context, reference string, terms Terms) (l Li
 	}
 	s.setKey(&fresh, code.Random(saltLength))
 
-	ops := []table.Op{
-		table.Put(ItemKey(fresh.ID), fresh).If(table.Absent()),
-		table.Put(CounterKey(fresh.ID), newCounter(fresh)).If(table.Absent()),
-		table.Put(TicketsKey(fresh.ID), struct{}{}),
-	}
-	if reference != "" {
-		ops = append(ops, table.Put(referenceKey(reference), referenceItem{fresh.ID}).If(table.Absent()))
-	}
-	l, err = table.Retry(ctx, func() (License, error) {
-		err := s.table.Write(ctx, ops...)
-		refused, ok := errors.AsType[*table.RefusedError](err)
-		if !ok {
-			return fresh, err
+	l, err = table.Once(ctx, s.table, func(receipt table.Op) (License, error) {
+		ops := []table.Op{receipt}
+		if reference != "" {
+			if existing, err := s.Find(ctx, reference); !errors.Is(err, ErrNotFound) {
+				return existing, err
+			}
+			ops = append(ops, table.Put(referenceKey(fresh.Reference), referenceItem{fresh.ID}).
+				If("reference-is-free", table.Absent())) // or one order makes two licenses
 		}
-		if _, landed := refused.Failed[ItemKey(fresh.ID)]; landed {
-			return fresh, nil // an earlier attempt, whose answer was lost
-		}
-		existing, err := s.Find(ctx, reference)
-		if errors.Is(err, ErrNotFound) {
-			err = table.ErrStale // deleted just now
-		}
-		return existing, err
+		return s.write(ctx, License{}, fresh, pool, ops)
 	})
 	return l, l.ID == fresh.ID, err
 }
 
-// Find returns the license that has a vendor's reference.
+// Find returns the license that has a vendor's reference, whatever its outer spaces.
 func (s *Store) Find(ctx context.Context, reference string) (License, error) {
-	found, err := table.GetOne[referenceItem](ctx, s.table, referenceKey(reference))
-	if errors.Is(err, table.ErrNotFound) {
-		return License{}, ErrNotFound
+	for _, spelling := range Spellings(reference) {
+		found, err := table.GetOne[referenceItem](ctx, s.table, referenceKey(spelling))
+		if err == nil {
+			return s.Get(ctx, found.LicenseID)
+		}
+		if !errors.Is(err, table.ErrNotFound) {
+			return License{}, err
+		}
 	}
-	if err != nil {
-		return License{}, err
-	}
-	return s.Get(ctx, found.LicenseID)
+	return License{}, ErrNotFound
+}
+
+// Spellings returns those under which a vendor's reference may be stored. It is
+// stored without outer spaces, but earlier programs stored it as it came.
+func Spellings(reference string) []string {
+	return slices.Compact([]string{reference, strings.TrimSpace(reference)})
 }

@@ -77,7 +77,7 @@ func FuzzACursorIsRefusedOrResumesTheListBehindIt(f *testing.F) {
 		var want []string
 		for _, e := range all {
 			if e.At > after.At || e.At == after.At && e.Partition > after.Partition {
-				want = append(want, idOf(e.Key))
+				want = append(want, IDOf(e.Key))
 			}
 		}
 		expect.Equal(t, got, want)

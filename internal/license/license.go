@@ -1,9 +1,10 @@
-// Package license keeps what a vendor has sold: licenses, their terms and keys,
-// and the counter item through which package pool hands out their seats.
+// Package license keeps what a vendor has sold: licenses, their terms and keys.
+// Package pool hands out their seats.
 package license
 
 import (
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/seatlease/seatlease/internal/table"
@@ -14,7 +15,6 @@ var (
 	ErrNotFound     = errors.New("no such license")
 	ErrInvalidKey   = errors.New("invalid license key")
 	ErrKeyLost      = errors.New("the key's signing secret is gone")
-	ErrInUse        = errors.New("license is in use")
 	ErrSuspended    = errors.New("license suspended")
 	ErrExpired      = errors.New("license expired")
 	ErrWrongProduct = errors.New("license is for another product")
@@ -33,16 +33,23 @@ type License struct {
 	// sweep that read an older license leave newer leases alone.
 	KeyNumber int `dynamodbav:"keyNumber"`
 
+	// Format is the stored format that a program must know to write the license,
+	// its leases or its meters. It is absent for the first.
+	Format int `dynamodbav:"format,omitempty"`
+
 	Version   int64      `dynamodbav:"version"`
 	CreatedAt table.Time `dynamodbav:"isk"`
 	Listing   string     `dynamodbav:"ipk,omitempty"`
 	Deleted   bool       `dynamodbav:"deleted,omitempty"` // until sweeps have drained it
 }
 
-// Partition holds a license, its counter and its leases.
+// Partition holds a license and its pool.
 func Partition(id string) string { return partitionPrefix + id }
 
 const partitionPrefix = "license#"
+
+// IDOf returns the license whose partition a key is in.
+func IDOf(key table.Key) string { return strings.TrimPrefix(key.Partition, partitionPrefix) }
 
 // ItemKey is where a license is stored.
 func ItemKey(id string) table.Key { return table.Key{Partition: Partition(id), Sort: "license"} }
@@ -64,6 +71,16 @@ func (l License) Usable(now table.Time) error {
 	return nil
 }
 
+// Writable refuses a license that a newer program has written. This one would
+// miscount it, or erase the fields that it does not know.
+func (l License) Writable() error { return table.KnownFormat("license "+l.ID, l.Format) }
+
+// IsFor reports whether the license is for a product. Outer spaces, which come
+// with pasting, make no difference.
+func (l License) IsFor(product string) bool {
+	return strings.TrimSpace(product) == strings.TrimSpace(l.Product)
+}
+
 // Cap returns t, or the license's expiry if that is sooner.
 func (l License) Cap(t table.Time) table.Time {
 	if l.ExpiresAt != nil {
@@ -74,6 +91,7 @@ func (l License) Cap(t table.Time) table.Time {
 
 // Unchanged is the condition, on the license or on its counter, that no
 // administrator has changed the license since it was read.
-func (l License) Unchanged() table.Condition { return table.Equal(attrVersion, l.Version) }
+func (l License) Unchanged() table.Condition { return table.Equal(AttrVersion, l.Version) }
 
-const attrVersion = "version"
+// AttrVersion is the version's name on a license, and on its counter.
+const AttrVersion = "version"

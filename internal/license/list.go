@@ -24,7 +24,7 @@ func (s *Store) List(ctx context.Context, cursor string, limit int) (ids []strin
 	}
 	entries, more, err := table.Take(table.Each[table.IndexEntry](s.table.QueryIndex(ctx, all)), limit)
 	for _, entry := range entries {
-		ids = append(ids, idOf(entry.Key))
+		ids = append(ids, IDOf(entry.Key))
 	}
 	if more {
 		next = formatCursor(entries[limit-1])
@@ -33,7 +33,7 @@ func (s *Store) List(ctx context.Context, cursor string, limit int) (ids []strin
 }
 
 func formatCursor(last table.IndexEntry) string {
-	return idOf(last.Key) + "." + strconv.FormatInt(int64(last.At), 36)
+	return IDOf(last.Key) + "." + strconv.FormatInt(int64(last.At), 36)
 }
 
 func parseCursor(cursor string) (*table.IndexEntry, error) {

@@ -1,6 +1,7 @@
 package license
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -14,7 +15,6 @@ import (
 type Inventory struct {
 	references map[string]string // of every license, by id
 	owners     map[string]owner  // by reference
-	counters   map[string]Counter
 }
 
 // owner is the newest license that has a reference.
@@ -25,23 +25,21 @@ type owner struct {
 
 // NewInventory returns an empty inventory.
 func NewInventory() *Inventory {
-	return &Inventory{references: map[string]string{}, owners: map[string]owner{}, counters: map[string]Counter{}}
+	return &Inventory{references: map[string]string{}, owners: map[string]owner{}}
 }
 
 // Note takes in an item of any kind.
-func (v *Inventory) Note(item table.Item) (err error) {
-	switch id := idOf(item.Key()); item.Key() {
-	case CounterKey(id):
-		v.counters[id], err = table.Decode[Counter](item)
-	case ItemKey(id):
-		var l License
-		l, err = table.Decode[License](item)
-		v.references[id] = l.Reference
-		if l.Reference != "" && !l.Deleted && l.CreatedAt >= v.owners[l.Reference].createdAt {
-			v.owners[l.Reference] = owner{id, l.CreatedAt}
-		}
+func (v *Inventory) Note(item table.Item) error {
+	id := IDOf(item.Key())
+	if item.Key() != ItemKey(id) {
+		return nil
 	}
-	return err
+	l, err := table.Decode[License](item)
+	v.references[id] = l.Reference
+	if l.Reference != "" && !l.Deleted && l.CreatedAt >= v.owners[l.Reference].createdAt {
+		v.owners[l.Reference] = owner{id, l.CreatedAt}
+	}
+	return cmp.Or(l.Writable(), err)
 }
 
 // IDs returns the licenses, deleted ones included.
@@ -52,28 +50,21 @@ func (v *Inventory) IDs() []string { return slices.Sorted(maps.Keys(v.references
 func (v *Inventory) Keeps(key table.Key) bool {
 	if id, ok := strings.CutPrefix(key.Partition, partitionPrefix); ok {
 		_, known := v.references[id]
-		return known && key != CounterKey(id)
+		return known
 	}
 	return key.Sort != referenceKey("").Sort
 }
 
-// Restore gives a license that was copied its counter and its reference. The
-// counts are as they were saved, until an audit mends them.
+// Restore gives a license that was copied its reference.
 func (s *Store) Restore(ctx context.Context, v *Inventory, id string) error {
 	l, err := table.GetOne[License](ctx, s.table, ItemKey(id))
-	if err != nil {
+	if err != nil || l.Reference == "" {
 		return err
 	}
-	counter := v.counters[id]
-	counter.Version, counter.Shard, counter.SweepAt, counter.SweepingUntil = l.Version, newCounter(l).Shard, longAgo, 0
-	ops := []table.Op{table.Put(CounterKey(id), counter)}
-	switch {
-	case l.Reference == "":
-	case v.owners[l.Reference].id == id:
-		ops = append(ops, table.Put(referenceKey(l.Reference), referenceItem{id}))
-	default: // a newer license has the reference, which only deletion frees
-		l.Deleted, l.Listing = true, ""
-		ops = append(ops, table.Put(ItemKey(id), l))
+	if v.owners[l.Reference].id == id {
+		return s.table.Write(ctx, table.Put(referenceKey(l.Reference), referenceItem{id}))
 	}
-	return s.table.Write(ctx, ops...)
+	// A newer license has the reference, which only deletion frees.
+	l.Deleted, l.Listing = true, ""
+	return s.table.Write(ctx, table.Put(ItemKey(id), l))
 }

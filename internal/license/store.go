@@ -39,46 +39,6 @@ func Decode(item table.Item) (License, error) {
 	return l, err
 }
 
-// Counted is a license and its counter, of one version.
-type Counted struct {
-	License
-	Counter Counter
-}
-
-// Load reads a license, even a deleted one, and its counter in one round. It
-// is [table.ErrStale] if a change came between the two reads.
-func (s *Store) Load(ctx context.Context, id string) (Counted, error) {
-	items, err := s.table.Get(ctx, ItemKey(id), CounterKey(id))
-	if err != nil {
-		return Counted{}, err
-	}
-	if items[0] == nil {
-		return Counted{}, ErrNotFound
-	}
-	if items[1] == nil {
-		return Counted{}, table.ErrStale
-	}
-	l, licenseErr := table.Decode[License](items[0])
-	counter, counterErr := table.Decode[Counter](items[1])
-	if err := errors.Join(licenseErr, counterErr); err != nil {
-		return Counted{}, err
-	}
-	if counter.Version != l.Version {
-		return Counted{}, table.ErrStale
-	}
-	return Counted{l, counter}, nil
-}
-
-// Open is [Store.Load] for the bearer of a key, to whom an unknown license
-// looks the same as a wrong key.
-func (s *Store) Open(ctx context.Context, key Key) (Counted, error) {
-	c, err := s.Load(ctx, key.LicenseID())
-	if errors.Is(err, ErrNotFound) || err == nil && !key.Opens(c.License) {
-		return Counted{}, ErrInvalidKey
-	}
-	return c, err
-}
-
 // Key works out a license's current key again.
 func (s *Store) Key(l License) (Key, error) {
 	for _, seed := range s.seeds {

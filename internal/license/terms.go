@@ -47,17 +47,9 @@ const (
 // CountsHolders reports whether new leases need a count per holder.
 func (t Terms) CountsHolders() bool { return t.CountBy == ByHolder || t.MaxPerHolder > 0 }
 
-// needsEmptyPool names the field, if any, whose change from old would miscount
-// the leases that were granted before it.
-func (t Terms) needsEmptyPool(old Terms) string {
-	switch {
-	case t.CountBy != old.CountBy:
-		return "count_by"
-	case t.CountsHolders() && !old.CountsHolders():
-		return "max_per_holder"
-	}
-	return ""
-}
+// formatOf returns the oldest stored format that can express some terms. Today's
+// terms all fit the first. It is a variable so that a test can play a newer program.
+var formatOf = func(Terms) int { return table.FirstFormat }
 
 const (
 	defaultTTLSeconds  = 180
@@ -70,8 +62,8 @@ const (
 
 var lastExpiry = table.At(time.Date(9999, 12, 31, 23, 59, 59, 999e6, time.UTC))
 
-// settle fills in the defaults, and checks what the API's schema cannot express.
-func (t *Terms) settle() error {
+// normalize fills in the defaults, and checks what the API's schema cannot express.
+func (t *Terms) normalize() error {
 	t.Status = cmp.Or(t.Status, Active)
 	t.TTLSeconds = cmp.Or(t.TTLSeconds, defaultTTLSeconds)
 	t.SkewSeconds = cmp.Or(t.SkewSeconds, defaultSkewSeconds)

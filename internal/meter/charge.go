@@ -1,11 +1,14 @@
 package meter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"time"
 
+	"github.com/seatlease/seatlease/internal/lib/code"
 	"github.com/seatlease/seatlease/internal/lib/invalid"
 	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/table"
@@ -21,100 +24,118 @@ type Usage struct {
 	DedupeKey      string // names the work, if doing it again is to be free
 }
 
-// outcome is the answer to one usage.
-type outcome struct {
+// Charge spends credits, all or nothing. Repeating a request gives the same
+// entry, and records nothing.
+//
+// Transactions on one meter can only take turns, so the charges that meet in one
+// process share one. Correctness does not depend on that.
+func (ms *Meters) Charge(ctx context.Context, u Usage) (Entry, error) {
+	if err := invalid.Text("dedupe_key", u.DedupeKey); err != nil {
+		return Entry{}, err
+	}
+	if u.IdempotencyKey == "" {
+		u.IdempotencyKey = code.Random(32)
+	}
+	result, err := table.Retry(ctx, func() (chargeResult, error) { return ms.charges.Do(ctx, ID{u.Key.LicenseID(), u.Meter}, u) })
+	return result.entry, cmp.Or(err, result.err)
+}
+
+// maxBatch fits one transaction: two items for each charge, the meter and the license.
+const maxBatch = (table.MaxOps - 2) / 2
+
+// chargeResult is the answer to one usage.
+type chargeResult struct {
 	entry Entry
 	err   error
 }
 
-// anchor remembers a billed piece of work. Its TTL only tidies up: Until decides.
-type anchor struct {
-	Number int64      `dynamodbav:"number"`
+// billedWork remembers a piece of work that was charged for. Its TTL only tidies
+// up: Until decides.
+type billedWork struct {
+	Number int64      `dynamodbav:"number"` // of its entry
 	Until  table.Time `dynamodbav:"until"`
 	TTL    int64      `dynamodbav:"ttl"`
 }
 
-// till rings up some usages of one meter, as if one after the other.
-type till struct {
-	*posting
-	lic      license.License
+// chargeBatch charges some usages to one meter, as if one after the other.
+type chargeBatch struct {
+	*transaction
 	answered map[table.Key]Entry // by request
-	anchors  map[table.Key]anchor
-	anchored []table.Op
+	billed   map[table.Key]billedWork
 }
 
 func (id ID) requestKey(u Usage) table.Key { return id.keyFor("charge", u.IdempotencyKey) }
-func (id ID) anchorKey(u Usage) table.Key  { return id.keyFor("work", u.DedupeKey) }
+func (id ID) workKey(u Usage) table.Key    { return id.keyFor("work", u.DedupeKey) }
 
-// settle answers usages of one meter with at most one transaction. No outcome
+// chargeAll answers usages of one meter with at most one transaction. No result
 // counts unless that succeeds, since a refusal may rest on a charge before it.
-func (ms *Meters) settle(ctx context.Context, id ID, usages []Usage) ([]outcome, error) {
+func (ms *Meters) chargeAll(ctx context.Context, id ID, usages []Usage) ([]chargeResult, error) {
 	lic, m, loadErr := ms.load(ctx, id)
-	outcomes := make([]outcome, len(usages))
-	var keys []table.Key
-	for i, u := range usages {
-		if outcomes[i].err = admit(u.Key, lic, loadErr); outcomes[i].err != nil {
-			continue
-		}
-		if keys = append(keys, id.requestKey(u)); u.DedupeKey != "" {
-			keys = append(keys, id.anchorKey(u))
-		}
-	}
 	if errors.Is(loadErr, table.ErrBusy) {
 		return nil, loadErr
 	}
-	if len(keys) == 0 {
-		return outcomes, nil
-	}
-	t := till{lic: lic, answered: map[table.Key]Entry{}, anchors: map[table.Key]anchor{}}
-	if err := t.recall(ctx, ms.table, keys); err != nil {
-		return nil, err
-	}
-	t.posting = ms.newPosting(id, m)
+	results := make([]chargeResult, len(usages))
+	var keys []table.Key
 	for i, u := range usages {
-		if outcomes[i].err == nil {
-			outcomes[i].entry, outcomes[i].err = t.ring(u)
+		if results[i].err = authorize(u.Key, lic, loadErr); results[i].err != nil {
+			continue
+		}
+		if keys = append(keys, id.requestKey(u)); u.DedupeKey != "" {
+			keys = append(keys, id.workKey(u))
 		}
 	}
-	if len(t.entries) == 0 {
-		return outcomes, nil
+	if len(keys) == 0 {
+		return results, nil
 	}
-	return outcomes, ms.post(ctx, lic, t.posting, t.anchored...)
+	batch := chargeBatch{answered: map[table.Key]Entry{}, billed: map[table.Key]billedWork{}}
+	if err := batch.readEarlier(ctx, ms.table, keys); err != nil {
+		return nil, err
+	}
+	batch.transaction = ms.begin(lic, id, m)
+	for i, u := range usages {
+		if results[i].err == nil {
+			results[i].entry, results[i].err = batch.charge(u)
+		}
+	}
+	return results, batch.commit(ctx)
 }
 
-// recall reads what is known of these requests and their work.
-func (t *till) recall(ctx context.Context, store table.Table, keys []table.Key) error {
-	items, err := store.Get(ctx, keys...)
+// readEarlier reads what is known of these requests and their work. It takes a
+// snapshot, since the meter may show a charge whose entry a plain read does not yet.
+func (b *chargeBatch) readEarlier(ctx context.Context, store table.Table, keys []table.Key) error {
+	slices.SortFunc(keys, func(a, b table.Key) int { return cmp.Compare(a.Partition, b.Partition) })
+	keys = slices.Compact(keys)
+	items, err := store.Snapshot(ctx, keys...)
 	for i, item := range items {
 		switch {
 		case item == nil || err != nil:
 		case item[table.Summary] == nil:
-			t.anchors[keys[i]], err = table.Decode[anchor](item)
+			b.billed[keys[i]], err = table.Decode[billedWork](item)
 		default:
 			var stored entryItem
 			stored, err = table.Decode[entryItem](item)
-			t.answered[keys[i]] = stored.Entry
+			b.answered[keys[i]] = stored.Entry
 		}
 	}
 	return err
 }
 
-func (t *till) ring(u Usage) (Entry, error) {
-	request, work := t.id.requestKey(u), t.id.anchorKey(u)
-	if e, repeated := t.answered[request]; repeated {
+func (b *chargeBatch) charge(u Usage) (Entry, error) {
+	request, work := b.id.requestKey(u), b.id.workKey(u)
+	if e, repeated := b.answered[request]; repeated {
 		if e.Amount != u.Amount || e.CostMicros != u.CostMicros || e.DedupeKey != u.DedupeKey {
 			return Entry{}, invalid.ErrRepeatedKey
 		}
 		return e, nil
 	}
-	if err := t.lic.Usable(t.now); err != nil {
+	if err := b.lic.Usable(b.now); err != nil {
 		return Entry{}, err
 	}
 
 	e := Entry{Kind: Charged, Amount: u.Amount, CostMicros: u.CostMicros, DedupeKey: u.DedupeKey}
-	total, balance := &t.meter.Billed, t.meter.Balance(t.now)
-	if original := t.anchors[work]; t.now < original.Until {
-		e.Kind, e.Original, total = Duplicate, original.Number, &t.meter.Unbilled
+	total, balance := &b.meter.Billed, b.meter.Balance(b.now)
+	if original := b.billed[work]; b.now < original.Until {
+		e.Kind, e.Original, total = Duplicate, original.Number, &b.meter.Unbilled
 	} else if u.Amount > balance.Available() {
 		return Entry{}, &InsufficientError{balance}
 	}
@@ -123,15 +144,15 @@ func (t *till) ring(u Usage) (Entry, error) {
 	}
 	*total = Total{Count: total.Count + 1, Amount: total.Amount + u.Amount, CostMicros: total.CostMicros + u.CostMicros}
 	e.FromDaily = min(e.Charged(), balance.Daily)
-	t.meter.SpentThatDay += e.FromDaily
-	t.meter.Subscription -= e.Charged() - e.FromDaily
+	b.meter.SpentThatDay += e.FromDaily
+	b.meter.Subscription -= e.Charged() - e.FromDaily
 
-	e = t.enter(request, e)
-	t.answered[request] = e
+	e = b.addEntry(request, e)
+	b.answered[request] = e
 	if e.Kind == Charged && u.DedupeKey != "" {
-		until := t.now.Add(time.Duration(t.meter.DedupeSeconds) * time.Second)
-		a := anchor{Number: e.Number, Until: until, TTL: until.Add(time.Hour).Unix()}
-		t.anchors[work], t.anchored = a, append(t.anchored, table.Put(work, a))
+		until := b.now.Add(time.Duration(b.meter.DedupeSeconds) * time.Second)
+		b.billed[work] = billedWork{Number: e.Number, Until: until, TTL: until.Add(time.Hour).Unix()}
+		b.ops = append(b.ops, table.Put(work, b.billed[work]))
 	}
 	return e, nil
 }

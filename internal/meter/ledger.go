@@ -3,13 +3,11 @@ package meter
 import (
 	"context"
 	"math"
-	"slices"
 	"strconv"
 	"time"
 
 	"github.com/seatlease/seatlease/internal/lib/code"
 	"github.com/seatlease/seatlease/internal/lib/invalid"
-	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/table"
 )
 
@@ -62,47 +60,6 @@ func (id ID) ledger() string { return "ledger#" + id.String() }
 // keyFor gives each of a meter's many small items a partition of its own.
 func (id ID) keyFor(kind, text string) table.Key {
 	return table.Key{Partition: kind + "#" + id.String() + "#" + code.Hash(32, text), Sort: kind}
-}
-
-// posting is a transaction in the making: a meter as it will be, and the entries that make it so.
-type posting struct {
-	id      ID
-	meter   Meter
-	read    int64 // the meter's last entry when it was read
-	now     table.Time
-	entries []table.Op
-}
-
-func (ms *Meters) newPosting(id ID, m Meter) *posting {
-	p := &posting{id: id, meter: m, read: m.Entries, now: ms.now()}
-	p.meter.turnDay(p.now)
-	return p
-}
-
-// enter numbers an entry whose change has been made to the meter.
-func (p *posting) enter(key table.Key, e Entry) Entry {
-	p.meter.Entries++
-	e.Number, e.At, e.Balance = p.meter.Entries, p.now, p.meter.Balance(p.now)
-	item := entryItem{Ledger: p.id.ledger(), Number: e.Number, Entry: e}
-	if e.Kind != Renewed { // which is kept for good, so that an invoice counts once however late it is repeated
-		item.TTL = p.now.Add(table.ThirteenMonths).Unix()
-	}
-	p.entries = append(p.entries, table.Put(key, item))
-	return e
-}
-
-// post is the one transaction that changes a meter. Whatever else a posting
-// rests on must have been read after the meter, so that its condition covers that too.
-func (ms *Meters) post(ctx context.Context, lic license.License, p *posting, more ...table.Op) error {
-	unmoved := table.Equal("entries", p.read) // or one of two changes is lost
-	if p.read == 0 {
-		unmoved = table.Absent()
-	}
-
-	return ms.table.Write(ctx, append(slices.Concat(p.entries, more),
-		table.Put(p.id.key(), p.meter).If(unmoved),
-		table.Check(license.ItemKey(lic.ID)).If(lic.Unchanged()), // or a charge lands after a suspension
-	)...)
 }
 
 // indexLag is far longer than DynamoDB's index usually lags. An older gap is one that TTL has made.

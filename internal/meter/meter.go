@@ -11,9 +11,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
+	"github.com/seatlease/seatlease/internal/lib/batch"
+	"github.com/seatlease/seatlease/internal/lib/guard"
 	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/table"
 )
@@ -70,14 +71,14 @@ func (b Balance) Available() int64 { return b.Daily + b.Subscription }
 
 // Balance is the one rule for what a meter holds: for the check, the answer and every view.
 func (m Meter) Balance(now table.Time) Balance {
-	m.turnDay(now)
+	m.advanceDay(now)
 	return Balance{Daily: max(0, m.DailyCredits-m.SpentThatDay), Subscription: m.Subscription}
 }
 
-// turnDay only goes forward, or a server whose clock is behind would give a
+// advanceDay only goes forward, or a server whose clock is behind would give a
 // day's credits a second time.
-func (m *Meter) turnDay(now table.Time) {
-	if today := now.Unix() / (24 * 60 * 60); today > m.Day {
+func (m *Meter) advanceDay(now table.Time) {
+	if today := now.Unix() / (24 * 60 * 60); today > m.Day || today < m.Day && !guard.On("day-only-advances") {
 		m.Day, m.SpentThatDay = today, 0
 	}
 }
@@ -98,14 +99,14 @@ type Meters struct {
 	table    table.Table
 	licenses *license.Store
 	clock    func() time.Time
-
-	mu    sync.Mutex
-	lines map[ID][]*pending // the charges under way in this process
+	charges  *batch.Queue[ID, Usage, chargeResult]
 }
 
 // New returns the meters of the licenses in t.
 func New(t table.Table, licenses *license.Store, now func() time.Time) *Meters {
-	return &Meters{table: t, licenses: licenses, clock: now, lines: map[ID][]*pending{}}
+	ms := &Meters{table: t, licenses: licenses, clock: now}
+	ms.charges = batch.NewQueue(maxBatch, ms.chargeAll)
+	return ms
 }
 
 func (ms *Meters) now() table.Time { return table.At(ms.clock()) }
@@ -143,14 +144,14 @@ func (ms *Meters) Show(ctx context.Context, id ID) (View, error) {
 // BalanceFor returns a balance to the bearer of its license's key.
 func (ms *Meters) BalanceFor(ctx context.Context, key license.Key, name string) (Balance, error) {
 	lic, m, err := ms.load(ctx, ID{key.LicenseID(), name})
-	if err := admit(key, lic, err); err != nil {
+	if err := authorize(key, lic, err); err != nil {
 		return Balance{}, err
 	}
 	return m.Balance(ms.now()), lic.Usable(ms.now())
 }
 
-// admit turns the outcome of load into what the bearer of key may learn of it.
-func admit(key license.Key, lic license.License, loadErr error) error {
+// authorize turns the outcome of load into what the bearer of key may learn of it.
+func authorize(key license.Key, lic license.License, loadErr error) error {
 	if errors.Is(loadErr, license.ErrNotFound) || lic.ID != "" && !key.Opens(lic) {
 		return license.ErrInvalidKey
 	}

@@ -80,6 +80,7 @@ func TestDailyCreditsAloneCanBeSpentAndComeBackAtMidnight(t *testing.T) {
 	})
 }
 
+// Guard: day-only-advances
 func TestASlowClockGivesNoDaysCreditsTwice(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
 		m := newMeter(s, `{"daily_credits":5}`)
@@ -131,7 +132,7 @@ func TestDuplicateWorkIsFreeButItsCostIsKept(t *testing.T) {
 		time.Sleep(100*time.Second - time.Millisecond)
 		expect.Equal(t, apitest.Read[api.Receipt](work(20).Is(200)), api.Receipt{Entry: 4, Duplicate: true})
 
-		// Neither the duplicate nor the anchor that TTL has yet to remove stretches the window.
+		// Neither the duplicate nor the record of the work that TTL has yet to remove stretches the window.
 		time.Sleep(time.Millisecond)
 		work(40).Fails(402, "insufficient_credits")
 		view := m.holds(0, 0)
@@ -172,6 +173,7 @@ func TestRenewalsRollOverUpToTheCapOnceForEachInvoice(t *testing.T) {
 	})
 }
 
+// Guard: meter-unchanged
 func TestRacingChargesAndRenewalsAllCount(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
 		m := newMeter(s, `{"period_credits":10}`)
@@ -186,6 +188,7 @@ func TestRacingChargesAndRenewalsAllCount(t *testing.T) {
 	})
 }
 
+// Guard: charged-on-current-terms
 func TestNoChargeLandsAfterASuspensionOrANewKey(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
 		m := newMeter(s, `{"daily_credits":5}`)
@@ -270,7 +273,7 @@ func TestAChargeMakesTheSameCallsHoweverLongTheLedger(t *testing.T) {
 			for _, call := range m.Store.Calls() {
 				calls = append(calls, fmt.Sprint(call.Method, len(call.Keys)))
 			}
-			expect.Equal(t, calls, []string{"get2", "get1", "write3"})
+			expect.Equal(t, calls, []string{"get2", "snapshot1", "write3"})
 		}
 	})
 }
@@ -297,5 +300,63 @@ func TestALedgerPageDoesNotPassAnEntryThatTheIndexHasYetToShow(t *testing.T) {
 		m.admin("GET", "/ledger", "").Fails(503, "busy")
 		time.Sleep(time.Minute)
 		m.admin("GET", "/ledger", "").Is(200)
+	})
+}
+
+// inTheMiddle sends second while the late items of first's commit are not yet
+// visible. Any write of second's lands after they are.
+func inTheMiddle(s *apitest.Server, late string, first, second func() apitest.Answer) (secondAnswer apitest.Answer) {
+	var done sync.WaitGroup
+	s.Store.Tear(late, func() {
+		s.Store.Before(tabletest.Write, func() { time.Sleep(time.Second) })
+		done.Go(func() { secondAnswer = second() })
+		time.Sleep(time.Second / 2)
+	})
+	first()
+	done.Wait()
+	s.Store.Intercept(nil)
+	return secondAnswer
+}
+
+func TestARepeatInTheMiddleOfACommitCountsOnce(t *testing.T) {
+	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
+		m := newMeter(s, `{"daily_credits":9,"period_credits":100}`)
+		charge := m.attempt(`{"amount":3}`)
+		inTheMiddle(s, "charge", charge, charge).Fails(503, "busy")
+		m.holds(6, 0)
+
+		work := `{"amount":3,"dedupe_key":"scene"}`
+		inTheMiddle(s, "work", m.attempt(work), m.attempt(work)).Fails(503, "busy")
+		m.holds(3, 0)
+
+		// The repeat of a charge that took the last credits is not told that there are none.
+		last := m.attempt(`{"amount":3}`)
+		inTheMiddle(s, "charge", last, last).Fails(503, "busy")
+		last().Is(200)
+	})
+}
+
+func TestAnInvoiceCountsOnceInTheMiddleOfACommitAndWithOuterSpaces(t *testing.T) {
+	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
+		m := newMeter(s, `{"period_credits":100}`)
+		invoice := func() apitest.Answer { return m.renew("in_1") }
+		inTheMiddle(s, "renewal", invoice, invoice).Fails(503, "busy")
+		m.holds(0, 100)
+		m.renew("in_1 ").Is(200)
+		m.renew(" in_2").Is(201)
+		m.renew("in_2").Is(200)
+	})
+}
+
+// Guard: meter-is-new
+func TestAMeterThatIsSetUpTwiceAtOnceLosesNoCharge(t *testing.T) {
+	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
+		m := renders{s, s.NewLicense(0)}
+		s.Store.Before(tabletest.Write, func() {
+			m.admin("PUT", "", `{"daily_credits":5}`).Is(200)
+			m.charge(2).Is(200)
+		})
+		m.admin("PUT", "", `{"daily_credits":6}`).Is(200)
+		m.holds(4, 0)
 	})
 }

@@ -4,55 +4,80 @@ import (
 	"context"
 	"errors"
 	"strconv"
+	"strings"
 
 	"github.com/seatlease/seatlease/internal/lib/invalid"
+	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/table"
 )
 
 // SetPlan creates a meter, or changes its plan. Subscription credits stay as they
 // are until the next renewal, and what has been spent today stays spent.
 func (ms *Meters) SetPlan(ctx context.Context, id ID, plan Plan) (View, error) {
-	return table.Retry(ctx, func() (View, error) {
+	err := table.DoOnce(ctx, ms.table, func(receipt table.Op) error {
 		lic, m, err := ms.load(ctx, id)
 		if err != nil && !errors.Is(err, ErrNotFound) {
-			return View{}, err
+			return err
 		}
 		if m.Plan == plan {
-			return ms.view(m), nil
+			return nil
 		}
 		m.Name, m.Plan = id.Name, plan
-		p := ms.newPosting(id, m)
-		p.enter(id.keyFor("plan", strconv.FormatInt(m.Entries, 10)), Entry{Kind: Planned})
-		return ms.view(p.meter), ms.post(ctx, lic, p)
+		txn := ms.begin(lic, id, m)
+		txn.addEntry(id.keyFor("plan", strconv.FormatInt(m.Entries, 10)), Entry{Kind: Planned})
+		return txn.commit(ctx, receipt)
 	})
+	if err != nil {
+		return View{}, err
+	}
+	return table.Retry(ctx, func() (View, error) { return ms.Show(ctx, id) })
+}
+
+// Renewal is the entry that an invoice has.
+type Renewal struct {
+	Entry
+	Repeated bool // an earlier request made it
 }
 
 // Renew adds a period's credits to what is left, up to the rollover cap, once
-// for each reference. A repeat returns the first renewal's entry.
-func (ms *Meters) Renew(ctx context.Context, id ID, reference string) (e Entry, repeated bool, err error) {
+// for each reference.
+func (ms *Meters) Renew(ctx context.Context, id ID, reference string) (Renewal, error) {
 	if err := invalid.Text("reference", reference); err != nil {
-		return Entry{}, false, err
+		return Renewal{}, err
 	}
-	key, tried := id.keyFor("renewal", reference), false
-	e, err = table.Retry(ctx, func() (Entry, error) {
+	return table.Once(ctx, ms.table, func(receipt table.Op) (Renewal, error) {
 		lic, m, err := ms.load(ctx, id)
 		if err != nil {
-			return Entry{}, err
+			return Renewal{}, err
 		}
-		if stored, err := table.GetOne[entryItem](ctx, ms.table, key); !errors.Is(err, table.ErrNotFound) {
-			repeated = !tried
-			return stored.Entry, err
+		if earlier, err := ms.findRenewal(ctx, id, reference); !errors.Is(err, table.ErrNotFound) {
+			return Renewal{earlier, err == nil}, err
 		}
 		if m.PeriodCredits == 0 {
-			return Entry{}, invalid.Field("period_credits", "is 0 on this meter, so a renewal would add nothing and cut off what is left; set it first")
+			return Renewal{}, invalid.Field("period_credits", "is 0 on this meter, so a renewal would add nothing and cut off what is left; set it first")
 		}
 		uncapped := m.Subscription + m.PeriodCredits
 		m.Subscription = min(uncapped, m.RolloverPeriods*m.PeriodCredits)
-		p := ms.newPosting(id, m)
-		e := p.enter(key, Entry{Kind: Renewed, Reference: reference, Amount: m.PeriodCredits, CutOff: uncapped - m.Subscription})
-		err = ms.post(ctx, lic, p)
-		tried = tried || errors.Is(err, table.ErrBusy) // and may have been applied
-		return e, err
+		txn, reference := ms.begin(lic, id, m), strings.TrimSpace(reference)
+		e := txn.addEntry(id.keyFor("renewal", reference), Entry{Kind: Renewed, Reference: reference, Amount: m.PeriodCredits, CutOff: uncapped - m.Subscription})
+		return Renewal{Entry: e}, txn.commit(ctx, receipt)
 	})
-	return e, repeated, err
+}
+
+func (ms *Meters) findRenewal(ctx context.Context, id ID, reference string) (Entry, error) {
+	var keys []table.Key
+	for _, spelling := range license.Spellings(reference) {
+		keys = append(keys, id.keyFor("renewal", spelling))
+	}
+	items, err := ms.table.Snapshot(ctx, keys...)
+	if err != nil {
+		return Entry{}, err
+	}
+	for _, item := range items {
+		if item != nil {
+			stored, err := table.Decode[entryItem](item)
+			return stored.Entry, err
+		}
+	}
+	return Entry{}, table.ErrNotFound
 }

@@ -6,6 +6,9 @@ import (
 	"github.com/seatlease/seatlease/internal/table"
 )
 
+// IsMeter reports whether a key is a meter's.
+func IsMeter(key table.Key) bool { return strings.HasPrefix(key.Partition, partition("")) }
+
 // Inventory is how far each meter of a backup had come when it was copied.
 type Inventory map[ID]int64
 
@@ -20,7 +23,7 @@ func (v Inventory) Note(item table.Item) error {
 	return err
 }
 
-// Keeps reports whether an item is to be copied. An entry or an anchor from after
+// Keeps reports whether an item is to be copied. An entry or billed work from after
 // its meter's copy is not: the balance lacks it, and its number will be given again.
 func (v Inventory) Keeps(item table.Item) bool {
 	var number int64

@@ -1,17 +1,20 @@
 package pool
 
 import (
+	"cmp"
 	"context"
-	"reflect"
+	"slices"
 	"strings"
+	"time"
 
+	"github.com/seatlease/seatlease/internal/lib/guard"
 	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/table"
 )
 
 // Audit compares a license's counts with its stored leases, lapsed or not.
 type Audit struct {
-	Counter license.Counter // as it was found
+	Counter Counter // as it was found
 
 	Leases  int // that have a seat
 	Seats   int // that those take
@@ -30,98 +33,103 @@ func (a Audit) Consistent() bool {
 // snapshot, so there is a verdict only if nothing moved throughout: on a license
 // that is never still, it ends in [table.ErrBusy].
 func (p *Pools) Audit(ctx context.Context, licenseID string, repair bool) (Audit, error) {
-	return table.Retry(ctx, func() (Audit, error) {
-		before, err := p.load(ctx, licenseID)
-		if err != nil {
+	return table.Once(ctx, p.table, func(receipt table.Op) (Audit, error) {
+		pool, err := p.loadExisting(ctx, licenseID)
+		if err := cmp.Or(err, pool.Writable()); err != nil {
 			return Audit{}, err
 		}
-		var passes [2]books
-		for i := range passes {
-			if passes[i], err = p.readBooks(ctx, licenseID); err != nil {
-				return Audit{}, err
-			}
-		}
-		after, err := p.load(ctx, licenseID)
+		audit, _, err := p.compare(ctx, pool)
 		if err != nil {
 			return Audit{}, err
 		}
 		// The counts alone would not do: one may have left and one arrived.
-		if after.Counter.Moves != before.Counter.Moves || !reflect.DeepEqual(passes[0], passes[1]) {
-			return Audit{}, table.ErrBusy
+		if again, err := p.loadExisting(ctx, licenseID); err != nil || again.Counter.Moves != pool.Counter.Moves {
+			return Audit{}, cmp.Or(err, table.ErrBusy)
 		}
-		b := passes[0]
-		fixes := append(reconcile(b.holders, b.storedHolders), reconcile(b.entries, b.storedEntries)...)
-		audit := Audit{Counter: before.Counter, Leases: b.seated, Seats: len(b.seats), Waiters: len(b.entries), Strays: len(fixes)}
-		if repair && !audit.Consistent() {
-			audit.Repaired = true
-			err = p.repair(ctx, licenseID, audit, fixes)
+		if audit.Consistent() {
+			return audit, nil
 		}
-		return audit, err
+		audit, fixes, err := p.confirm(ctx, pool)
+		if err != nil || audit.Consistent() || !repair {
+			return audit, err
+		}
+		audit.Repaired = true
+		return audit, p.repair(ctx, licenseID, audit, fixes, receipt)
 	})
 }
 
-func (p *Pools) repair(ctx context.Context, licenseID string, audit Audit, fixes []table.Op) error {
-	for moves := audit.Counter.Moves; ; moves++ {
-		counter := table.Update(license.CounterKey(licenseID),
-			table.Set(license.AttrUsed, audit.Seats),
-			table.Set(license.AttrWaiting, audit.Waiters),
-			table.Add(license.AttrMoves, 1),
-			license.MakeDue(),
-		).If(table.Equal(license.AttrMoves, moves))
-		n := min(len(fixes), table.MaxOps-1)
-		if err := p.table.Write(ctx, append(fixes[:n:n], counter)...); err != nil || n == len(fixes) {
-			return err
-		}
-		fixes = fixes[n:]
+// confirm looks at a difference again, since it may be no more than a transaction
+// that has reached some of its items and not yet the others.
+func (p *Pools) confirm(ctx context.Context, pool Pool) (Audit, []table.Op, error) {
+	if guard.On("audit-waits") {
+		// After this, all that the counter has counted is visible.
+		time.Sleep(table.CommitTime)
 	}
+	audit, fixes, err := p.compare(ctx, pool)
+	if err != nil {
+		return Audit{}, nil, err
+	}
+	// This conflicts with a transaction that has yet to reach the counter, which a read would not.
+	err = p.table.Write(ctx, table.Check(CounterKey(pool.ID)).If("audit-counter-unmoved", table.Equal(attrMoves, pool.Counter.Moves)))
+	if table.Passing(err) {
+		err = table.ErrBusy // which allows fewer tries than a lost race, as each takes seconds
+	}
+	return audit, fixes, err
 }
 
-// books are what follows from a license's leases, beside what is stored.
-type books struct {
-	seated                 int
-	seats                  map[string]bool
-	holders, storedHolders map[table.Key]holderCount
-	entries, storedEntries map[table.Key]queueEntry
-}
-
-func (p *Pools) readBooks(ctx context.Context, licenseID string) (books, error) {
-	b := books{
-		seats:   map[string]bool{},
-		holders: map[table.Key]holderCount{}, storedHolders: map[table.Key]holderCount{},
-		entries: map[table.Key]queueEntry{}, storedEntries: map[table.Key]queueEntry{},
-	}
-	for item, err := range p.table.Query(ctx, table.Range{Partition: license.Partition(licenseID)}) {
+// compare works out what follows from a license's leases. The fixes turn the
+// stored holders' counts and queue entries into that.
+func (p *Pools) compare(ctx context.Context, pool Pool) (audit Audit, fixes []table.Op, err error) {
+	audit.Counter = pool.Counter
+	want := counts{holders: map[string]holderCount{}}
+	wantEntries, storedEntries := map[table.Key]queueEntry{}, map[table.Key]queueEntry{}
+	wantHolders, storedHolders := map[table.Key]holderCount{}, map[table.Key]holderCount{}
+	for item, err := range p.table.Query(ctx, table.Range{Partition: license.Partition(pool.ID)}) {
 		switch key := item.Key(); {
 		case strings.HasPrefix(key.Sort, leasePrefix):
 			var lease Lease
 			lease, err = table.Decode[Lease](item)
-			b.enter(lease)
+			if want.add(lease, +1); lease.Waiting() {
+				wantEntries[lease.entry().key()] = lease.entry()
+			} else {
+				audit.Leases++
+			}
 		case strings.HasPrefix(key.Sort, holderPrefix):
-			var count holderCount
-			count, err = table.Decode[holderCount](item)
-			b.storedHolders[key] = holderCount{Leases: count.Leases, Seated: count.Seated}
+			storedHolders[key], err = table.Decode[holderCount](item)
 		case strings.HasPrefix(key.Sort, queuePrefix):
-			b.storedEntries[key], err = table.Decode[queueEntry](item)
+			storedEntries[key], err = table.Decode[queueEntry](item)
 		}
 		if err != nil {
-			return books{}, err
+			return Audit{}, nil, err
 		}
 	}
-	return b, nil
+	for holderKey, count := range want.holders {
+		key := holderItemKey(pool.ID, holderKey)
+		count.Ticket = storedHolders[key].Ticket // which outlasts the waiters that had it
+		wantHolders[key] = count
+	}
+	fixes = append(reconcile(wantHolders, storedHolders), reconcile(wantEntries, storedEntries)...)
+	audit.Seats, audit.Waiters, audit.Strays = want.used, want.waiting, len(fixes)
+	return audit, fixes, nil
 }
 
-func (b *books) enter(lease Lease) {
-	seated := 0
-	if lease.Waiting() {
-		b.entries[lease.entry().key()] = lease.entry()
-	} else {
-		b.seats[lease.seat()], seated = true, 1
+// repair writes the fixes and the counts. The last ops go in its last transaction.
+func (p *Pools) repair(ctx context.Context, licenseID string, audit Audit, fixes []table.Op, last ...table.Op) error {
+	moves := audit.Counter.Moves
+	parts := slices.Collect(slices.Chunk(slices.Concat(fixes, last), p.limits.Transaction-1))
+	if len(parts) == 0 {
+		parts = [][]table.Op{nil} // the counter alone
 	}
-	b.seated += seated
-	if lease.HolderKey != "" {
-		key := holderItemKey(lease.ID.LicenseID(), lease.HolderKey)
-		b.holders[key] = holderCount{Leases: b.holders[key].Leases + 1, Seated: b.holders[key].Seated + seated}
+	for _, ops := range parts {
+		counter := table.Update(CounterKey(licenseID),
+			table.Set(attrUsed, audit.Seats), table.Set(attrWaiting, audit.Waiters), table.Add(attrMoves, 1), makeDue(),
+		).If("repair-counter-unmoved", table.Equal(attrMoves, moves)) // or a lease that just came goes uncounted
+		if err := p.table.Write(ctx, append(ops, counter)...); err != nil {
+			return err
+		}
+		moves++
 	}
+	return nil
 }
 
 // reconcile returns the ops that turn what is stored into what should be.

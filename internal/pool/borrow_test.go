@@ -7,6 +7,7 @@ import (
 	"github.com/seatlease/seatlease/internal/api"
 	"github.com/seatlease/seatlease/internal/testkit/apitest"
 	"github.com/seatlease/seatlease/internal/testkit/expect"
+	"github.com/seatlease/seatlease/internal/testkit/tabletest"
 )
 
 const (
@@ -30,6 +31,7 @@ func dismissals(s *apitest.Server) []func(api.License, api.Lease) api.License {
 	}
 }
 
+// Guard: loan-counts-until-expiry
 func TestABorrowedSeatCountsUntilItsExpiryWhateverIsDoneToIt(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
 		for _, dismiss := range dismissals(s) {
@@ -58,6 +60,7 @@ func TestWithEarlyReturnABorrowedSeatComesBackAtOnce(t *testing.T) {
 	})
 }
 
+// Guard: loan-is-not-renewed
 func TestALoanIsNeverExtendedAndHidesNoShorterLapse(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
 		lic := s.NewLicense(2, lends)
@@ -93,5 +96,27 @@ func TestASharedSeatBeyondThoseSoldCannotBeBorrowed(t *testing.T) {
 		s.Seat(lic, "bob", loan)
 		s.Change(lic, `{"seats":1}`)
 		s.Checkout(lic, "bob", loan).Fails(409, "no_seats")
+	})
+}
+
+func TestALoanStaysCountedIfEarlyReturnEndsAsItIsReturned(t *testing.T) {
+	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
+		lic := s.NewLicense(1, lends, `"early_return":true`)
+		ada := s.Seat(lic, "ada", loan)
+		s.Store.Before(tabletest.Write, func() { s.Change(lic, `{"early_return":false}`) })
+		s.Release(ada).Is(204)
+		s.Checkout(lic, "cy").Fails(409, "no_seats")
+	})
+}
+
+// Guard: loan-still-exists
+func TestReturningALoanThatWasJustSweptDoesNotBringItBack(t *testing.T) {
+	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
+		lic := s.NewLicense(1, lends)
+		ada := s.Seat(lic, "ada", loan)
+		time.Sleep(time.Hour)
+		s.Store.Before(tabletest.Write, func() { s.Reap() })
+		s.Release(ada).Is(204)
+		s.ExpectStored(lic, 0)
 	})
 }

@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -56,13 +57,13 @@ func (id ID) endedKey() table.Key { return table.Key{Partition: "ended#" + strin
 
 func historyPartition(licenseID string) string { return "history#" + licenseID }
 
-func (e ending) record(now table.Time) endedItem {
+func endedRecord(lease Lease, outcome Outcome, now table.Time) endedItem {
 	return endedItem{
-		History: historyPartition(e.ID.LicenseID()),
+		History: historyPartition(lease.ID.LicenseID()),
 		EndedAt: now,
 		Summary: Ended{
-			Holder: e.Holder, QueuedAt: e.QueuedAt, From: e.AcquiredAt, Until: min(now, e.ExpiresAt),
-			Outcome: e.outcome, Shared: e.Shared, Borrowed: e.Borrowed,
+			Holder: lease.Holder, QueuedAt: lease.QueuedAt, From: lease.AcquiredAt, Until: min(now, lease.ExpiresAt),
+			Outcome: outcome, Shared: lease.Shared, Borrowed: lease.Borrowed,
 		},
 		TTL: now.Add(Retention).Unix(),
 	}
@@ -75,20 +76,24 @@ func (p *Pools) find(ctx context.Context, id ID) (Lease, error) {
 	if !errors.Is(err, table.ErrNotFound) {
 		return lease, err
 	}
-	// Second, so that a lease which ends between the two reads is seen by one.
-	return Lease{}, p.whyAbsent(ctx, id, ErrNotFound)
+	return p.findExactly(ctx, id)
 }
 
-// whyAbsent returns the error for how a lease ended, or unknown if no record says.
-func (p *Pools) whyAbsent(ctx context.Context, id ID, unknown error) error {
-	ended, err := table.GetOne[endedItem](ctx, p.table, id.endedKey())
+// findExactly is find for a lease that is likely to be absent. It takes a
+// snapshot, since plain reads could miss a lease that is just being stored, or
+// miss both the lease and its record while it is being ended.
+func (p *Pools) findExactly(ctx context.Context, id ID) (Lease, error) {
+	items, err := p.table.Snapshot(ctx, id.key(), id.endedKey())
 	switch {
-	case errors.Is(err, table.ErrNotFound):
-		return unknown
 	case err != nil:
-		return err
+		return Lease{}, err
+	case items[0] != nil:
+		return table.Decode[Lease](items[0])
+	case items[1] == nil:
+		return Lease{}, ErrNotFound
 	}
-	return ended.Summary.Outcome.err()
+	ended, err := table.Decode[endedItem](items[1])
+	return Lease{}, cmp.Or(err, ended.Summary.Outcome.err())
 }
 
 // History returns a license's leases that were stored at any time since a moment.
@@ -102,7 +107,7 @@ func (p *Pools) History(ctx context.Context, lic license.License, since, asOf ta
 			return nil, err
 		}
 		places[lease.ID.endedKey()] = len(history)
-		history = append(history, ending{lease, lease.fate(lic, now)}.record(asOf).Summary)
+		history = append(history, endedRecord(lease, lease.endedBy(lic, now), asOf).Summary)
 	}
 	time.Sleep(indexLag)
 	for item, err := range p.table.QueryIndex(ctx, table.IndexRange{Partition: historyPartition(lic.ID), From: since, To: math.MaxInt64}) {

@@ -41,6 +41,10 @@ func (g Grant) Claims(nonce string) lease.Claims {
 		Borrowed:     g.Lease.Borrowed,
 		Machine:      g.Lease.Machine,
 	}
+	// The application compares the product to the letter, with its own spelling.
+	if g.License.IsFor(g.Lease.Product) {
+		claims.Product = g.Lease.Product
+	}
 	if end := g.License.ExpiresAt; end != nil {
 		claims.LicenseExpiresAt = end.Unix()
 	}

@@ -13,9 +13,10 @@ import (
 	"github.com/seatlease/seatlease/internal/testkit/tabletest"
 )
 
-// Each test here stages the race that one guard closes. `make guards` removes
-// the guards one at a time, and checks that its test then fails.
+// Each test here stages the race that one guard closes. `make guards` switches
+// the guards off one at a time, and checks that its test then fails.
 
+// Guard: seats-are-free
 func TestTwoCheckoutsCannotShareTheLastSeat(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
 		lic := s.NewLicense(1)
@@ -24,6 +25,7 @@ func TestTwoCheckoutsCannotShareTheLastSeat(t *testing.T) {
 	})
 }
 
+// Guard: lapsed-not-renewed
 func TestAReclaimSparesALeaseThatWasJustRenewed(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
 		lic := s.NewLicense(1)
@@ -48,6 +50,7 @@ func TestAReclaimSparesALeaseThatALongerSkewKeepsLive(t *testing.T) {
 	})
 }
 
+// Guard: lease-is-new
 func TestARetryIsCountedOnce(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
 		lic := s.NewLicense(2)
@@ -68,6 +71,7 @@ func TestALateHeartbeatDoesNotBringBackAReleasedLease(t *testing.T) {
 	})
 }
 
+// Guard: ended-still-exists
 func TestASecondReleaseFreesNoOtherSeat(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
 		lic := s.NewLicense(1)
@@ -103,6 +107,7 @@ func TestOnlyEndedLeasesHaveATTL(t *testing.T) {
 	})
 }
 
+// Guard: sweep-before-refusal
 func TestAFullPoolSweepsBeforeItRefuses(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
 		lic := s.NewLicense(1)
@@ -112,6 +117,7 @@ func TestAFullPoolSweepsBeforeItRefuses(t *testing.T) {
 	})
 }
 
+// Guard: expiry-only-rises
 func TestALateHeartbeatDoesNotShortenALease(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
 		lic := s.NewLicense(1)
@@ -128,11 +134,14 @@ func TestALateHeartbeatDoesNotShortenALease(t *testing.T) {
 	})
 }
 
+// Guard: sweep-again-within-ttl
 func TestASweepLooksAgainWithinOneTTL(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
 		lic := s.NewLicense(2, `"ttl_seconds":600`)
 		s.Seat(lic, "long")
 		s.Change(lic, `{"ttl_seconds":60}`)
+		s.Reap()
+		time.Sleep(table.CommitTime + time.Millisecond)
 		s.Store.Before(tabletest.Update, func() { s.Seat(lic, "unseen") })
 		s.Reap()
 		time.Sleep(lapse)
@@ -140,11 +149,14 @@ func TestASweepLooksAgainWithinOneTTL(t *testing.T) {
 	})
 }
 
+// Guard: swept-on-current-terms
 func TestASweepOnOldTermsLeavesTheLicenseDue(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
 		lic := s.NewLicense(2, `"ttl_seconds":600`)
 		s.Seat(lic, "long")
 		s.Change(lic, `{"name":"due"}`)
+		s.Reap()
+		time.Sleep(table.CommitTime + time.Millisecond)
 		s.Store.Before(tabletest.Update, func() { s.Change(lic, `{"ttl_seconds":60}`) })
 		s.Reap()
 		s.Seat(lic, "short")
@@ -153,6 +165,7 @@ func TestASweepOnOldTermsLeavesTheLicenseDue(t *testing.T) {
 	})
 }
 
+// Guard: idle-needs-empty-pool
 func TestTheReaperFindsALeaseGrantedDuringItsLastSweep(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
 		lic := s.NewLicense(1)
@@ -165,6 +178,7 @@ func TestTheReaperFindsALeaseGrantedDuringItsLastSweep(t *testing.T) {
 	})
 }
 
+// Guard: lease-never-ended
 func TestALateDuplicateDoesNotUndoARelease(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
 		lic := s.NewLicense(1)
@@ -175,6 +189,7 @@ func TestALateDuplicateDoesNotUndoARelease(t *testing.T) {
 	})
 }
 
+// Guard: terms-unchanged
 func TestNoSeatIsGrantedOnTermsThatHaveJustChanged(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
 		race := func(change func(api.License)) apitest.Answer {
@@ -192,6 +207,7 @@ func TestNoSeatIsGrantedOnTermsThatHaveJustChanged(t *testing.T) {
 	})
 }
 
+// Guard: new-key-ends-leases
 func TestANewKeyEndsTheLeasesOfTheOldOne(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
 		lic := s.NewLicense(1)
@@ -234,8 +250,33 @@ func TestARepairYieldsToTrafficThatLeavesTheCountUnchanged(t *testing.T) {
 	})
 }
 
+// Guard: audit-counter-unmoved
+func TestAnAuditDoesNotMixTheCountsOfTwoMoments(t *testing.T) {
+	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
+		lic := s.NewLicense(5)
+		skewCounter(t, s, lic, +1)
+		time.AfterFunc(table.CommitTime/2, func() { s.Seat(lic, "ada") })
+		audit := apitest.Read[api.Audit](s.Admin("POST", "/licenses/"+lic.ID+"/audit", "").Is(200))
+		expect.Equal(t, audit, api.Audit{Counter: 2, Leases: 1, Seats: 1})
+	})
+}
+
+// Guard: repair-counter-unmoved
+func TestARepairDoesNotUncountALeaseThatJustCame(t *testing.T) {
+	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
+		lic := s.NewLicense(5)
+		skewCounter(t, s, lic, +2)
+		s.Store.Once(tabletest.Write, func(confirm func() error) error {
+			defer s.Seat(lic, "ada")
+			return confirm()
+		})
+		s.Admin("POST", "/licenses/"+lic.ID+"/audit", `{"repair":true}`).Is(200)
+		s.ExpectStored(lic, 1)
+	})
+}
+
 func skewCounter(t *testing.T, s *apitest.Server, lic api.License, by int) {
 	t.Helper()
-	_, err := s.Store.Update(t.Context(), table.Update(license.CounterKey(lic.ID), table.Add(license.AttrUsed, by)))
+	_, err := s.Store.Update(t.Context(), table.Update(pool.CounterKey(lic.ID), table.Add("used", by)))
 	expect.OK(t, err)
 }

@@ -30,23 +30,22 @@ func (p *Pools) Heartbeat(ctx context.Context, id ID, secret string) (Grant, err
 
 func (p *Pools) renew(ctx context.Context, lic license.License, id ID) (Grant, error) {
 	now := p.now()
-	if err := lic.Usable(now); err != nil {
+	if err := cmp.Or(lic.Writable(), lic.Usable(now)); err != nil {
 		return Grant{}, err
 	}
 	expiry := now.Add(lic.TTL())
 	// Each comparison also fails on an absent lease, so a released one cannot
 	// come back uncounted.
-	item, err := p.table.Update(ctx, table.Update(id.key(), table.Set(attrExpiresAt, expiry)).If(
-		table.AtLeast(attrExpiresAt, oldestLive(lic, now)),
-		table.Less(attrExpiresAt, expiry),           // or a late heartbeat shortens the lease
-		table.AtLeast(attrKeyNumber, lic.KeyNumber), // or a leaked key's lease renews for ever
-		table.Lacks(attrBorrowed),
-	))
+	item, err := p.table.Update(ctx, table.Update(id.key(), table.Set(attrExpiresAt, expiry)).
+		If("renewed-is-live", table.AtLeast(attrExpiresAt, oldestLive(lic, now))). // or a lapse is undone
+		If("expiry-only-rises", table.Less(attrExpiresAt, expiry)).                // or a late heartbeat shortens the lease
+		If("loan-is-not-renewed", table.Lacks(attrBorrowed)),                      // or a loan never ends
+	)
 	if refused, ok := errors.AsType[*table.RefusedError](err); ok {
 		// The lease as it was found says why. If it merely runs longer already,
 		// or is borrowed, that is the expiry to sign.
 		if item = refused.Failed[id.key()]; item == nil {
-			return Grant{}, p.whyAbsent(ctx, id, ErrLost)
+			return Grant{}, p.whyAbsent(ctx, id)
 		}
 	} else if err != nil {
 		return Grant{}, err
@@ -55,12 +54,20 @@ func (p *Pools) renew(ctx context.Context, lic license.License, id ID) (Grant, e
 	if err != nil {
 		return Grant{}, err
 	}
-	if outcome := cmp.Or(lease.Dismissal(lic), lease.fate(lic, now)); outcome != "" {
+	if outcome := cmp.Or(lease.GivenUp(lic), lease.endedBy(lic, now)); outcome != "" {
 		return Grant{}, outcome.err()
 	}
-	grant := Grant{Lease: lease, License: lic, At: now}
-	if lease.Waiting() {
-		return p.poll(ctx, grant)
+	return p.pollIfWaiting(ctx, Grant{Lease: lease, License: lic, At: now})
+}
+
+// whyAbsent says what became of a lease that a renewal did not find.
+func (p *Pools) whyAbsent(ctx context.Context, id ID) error {
+	switch _, err := p.findExactly(ctx, id); {
+	case err == nil:
+		return table.ErrStale // it has been stored since
+	case errors.Is(err, ErrNotFound):
+		return ErrLost // its record has expired
+	default:
+		return err
 	}
-	return grant, nil
 }

@@ -45,6 +45,7 @@ func TestTwentyOneStartsUnderACapOfTwoGetTwo(t *testing.T) {
 	})
 }
 
+// Guard: holder-is-under-cap
 func TestTwoCheckoutsCannotShareACapsLastPlace(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
 		lic := s.NewLicense(1, `"max_per_holder":2`)
@@ -126,7 +127,7 @@ func TestAuditMendsHoldersAndTheQueue(t *testing.T) {
 		expect.OK(t, s.Store.Write(t.Context(),
 			table.Update(key("holder#"+pool.HolderKey("ada")), table.Add("seated", 1)),
 			table.Update(key("holder#nobody"), table.Add("leases", 1)),
-			table.Delete(key("wait#0000000000000000001#"+bob.ID)).If(table.Exists()),
+			table.Delete(key("wait#0000000000000000001#"+bob.ID)).If("", table.Exists()),
 			table.Update(key("counter"), table.Add("waiting", 3)),
 		))
 		expect.Equal(t, apitest.Read[api.Audit](s.Admin("POST", "/licenses/"+lic.ID+"/audit", `{"repair":true}`).Is(200)),
@@ -160,5 +161,112 @@ func TestRevokingTheExcessTakesTheNewestSeats(t *testing.T) {
 		revoke("excess", 0, 200, 410, 410, 410, 200, 202)
 		revoke("all", 3, 410, 410, 410, 410, 410, 410)
 		s.ExpectStored(lic, 0)
+	})
+}
+
+// Guard: shared-seat-is-live
+func TestAHolderWhoseLeasesAreAllDeadHasNoSeatToShare(t *testing.T) {
+	for name, kill := range map[string]func(*apitest.Server, api.License) api.License{
+		"a new key": func(s *apitest.Server, lic api.License) api.License { return s.ReplaceKey(lic) },
+		"a lapse":   func(_ *apitest.Server, lic api.License) api.License { time.Sleep(lapse); return lic },
+	} {
+		t.Run(name, func(t *testing.T) {
+			apitest.Each(t, func(t *testing.T, s *apitest.Server) {
+				lic := s.NewLicense(3, shared)
+				for _, holder := range []string{"ada", "bob", "cy"} {
+					s.Seat(lic, holder)
+				}
+				s.Change(lic, `{"seats":1}`)
+				lic = kill(s, lic)
+				s.Seat(lic, "ada")
+				s.Checkout(lic, "bob").Fails(409, "no_seats")
+				s.Checkout(lic, "cy").Fails(409, "no_seats")
+				s.ExpectStored(lic, 1)
+			})
+		})
+	}
+}
+
+func TestADeadLeaseTakesItsHolderPastNoWaiter(t *testing.T) {
+	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
+		lic := s.NewLicense(1, shared)
+		s.Seat(lic, "ada")
+		time.Sleep(ttl / 2)
+		bob := s.Queue(lic, "bob")
+		time.Sleep(lapse - ttl/2)
+		ada := s.Queue(lic, "ada")
+		expect.Equal(t, standing(s, bob, ada), "S 1")
+	})
+}
+
+// Guard: holder-is-new
+func TestAHoldersFirstTwoLeasesAreBothCounted(t *testing.T) {
+	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
+		lic := s.NewLicense(2, shared)
+		s.Store.Before(tabletest.Write, func() { s.Seat(lic, "ada") })
+		s.Seat(lic, "ada")
+		s.ExpectStored(lic, 2)
+	})
+}
+
+// Guard: holder-has-no-more
+func TestAHoldersCountOutlastsARaceBetweenItsLastLeaseAndItsNext(t *testing.T) {
+	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
+		lic := s.NewLicense(5, `"max_per_holder":2`)
+		first := s.Seat(lic, "ada")
+		s.Store.Before(tabletest.Write, func() { s.Seat(lic, "ada") })
+		s.Release(first).Is(204)
+		s.ExpectStored(lic, 1)
+	})
+}
+
+// Guard: holder-keeps-a-lease
+func TestAHoldersCountGoesWithItsLastTwoLeases(t *testing.T) {
+	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
+		lic := s.NewLicense(5, `"max_per_holder":2`)
+		first, second := s.Seat(lic, "ada"), s.Seat(lic, "ada")
+		s.Store.Before(tabletest.Write, func() { s.Release(second).Is(204) })
+		s.Release(first).Is(204)
+		s.ExpectStored(lic, 0)
+	})
+}
+
+// Guard: shared-seat-unchanged
+func TestASharedSeatIsNotFreedUnderAWaiterWhoHasJustJoinedIt(t *testing.T) {
+	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
+		lic := s.NewLicense(1, shared)
+		bob := s.Seat(lic, "bob")
+		seated, waiting := s.Queue(lic, "ada"), s.Queue(lic, "ada")
+		if waiting.ID < seated.ID {
+			seated, waiting = waiting, seated
+		}
+		s.Release(bob).Is(204) // which seats the first of the two
+		s.Store.Before(tabletest.Write, func() { s.Heartbeat(waiting).Is(200) })
+		s.Release(seated).Is(204)
+		s.Checkout(lic, "cy").Fails(409, "no_seats")
+		s.ExpectStored(lic, 1)
+	})
+}
+
+// Guard: shared-seat-stays
+func TestALeaseDoesNotShareASeatThatItsHolderHasJustLost(t *testing.T) {
+	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
+		lic := s.NewLicense(1, shared)
+		ada := s.Seat(lic, "ada")
+		s.Queue(lic, "bob")
+		s.Store.Before(tabletest.Write, func() {
+			s.Release(ada).Is(204)
+			s.Queue(lic, "ada")
+		})
+		s.Checkout(lic, "ada").Fails(409, "no_seats")
+	})
+}
+
+// Guard: recount-needs-empty-pool
+func TestTheWayOfCountingDoesNotChangeUnderALeaseThatJustCame(t *testing.T) {
+	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
+		lic := s.NewLicense(1)
+		s.Store.Before(tabletest.Write, func() { s.Seat(lic, "ada") })
+		s.Admin("PATCH", "/licenses/"+lic.ID, "{"+shared+"}").Fails(422, "invalid_request")
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"iter"
 
+	"github.com/seatlease/seatlease/internal/lib/guard"
 	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/table"
 )
@@ -16,8 +17,9 @@ type Lease struct {
 	Holder     string     `dynamodbav:"holder"`
 	AcquiredAt table.Time `dynamodbav:"acquiredAt,omitempty"` // absent while it waits
 	ExpiresAt  table.Time `dynamodbav:"expiresAt"`
-	KeyNumber  int        `dynamodbav:"keyNumber"` // of the license key that took it
-	Request    string     `dynamodbav:"request"`   // a hash, which a retry must match
+	KeyNumber  int        `dynamodbav:"keyNumber"`         // of the license key that took it
+	Request    string     `dynamodbav:"request"`           // a hash, which a retry must match
+	Product    string     `dynamodbav:"product,omitempty"` // as the checkout spelled it, if it named one
 
 	Ticket   int64      `dynamodbav:"ticket,omitempty"` // its place in the queue, while it waits
 	QueuedAt table.Time `dynamodbav:"queuedAt,omitempty"`
@@ -45,7 +47,6 @@ func (l Lease) seat() string {
 
 const (
 	attrExpiresAt  = "expiresAt"
-	attrKeyNumber  = "keyNumber"
 	attrAcquiredAt = "acquiredAt"
 	attrTicket     = "ticket"
 	attrBorrowed   = "borrowed"
@@ -66,29 +67,39 @@ func (id ID) key() table.Key {
 // condition can use too.
 func oldestLive(lic license.License, now table.Time) table.Time { return now.Add(-lic.Skew()) }
 
-// Dismissal says why a lease's holder has no more claim to it, or "" if it has.
-func (l Lease) Dismissal(lic license.License) Outcome {
-	if lic.Deleted || l.KeyNumber < lic.KeyNumber {
+// GivenUp says how the holder lost a lease that is still stored, or "" if it has not.
+func (l Lease) GivenUp(lic license.License) Outcome {
+	if lic.Deleted || l.KeyNumber < lic.KeyNumber && guard.On("new-key-ends-leases") {
 		return Revoked
 	}
 	return l.Returned
 }
 
-// pinned reports whether the lease counts until its expiry, whatever is done to
-// it: a copy of a borrowed lease's file outlives any return.
-func (l Lease) pinned(lic license.License) bool {
-	return l.Borrowed && !lic.EarlyReturn && !lic.Deleted
+// countsUntilExpiry reports whether the lease keeps its seat whatever is done to
+// it. A loan does, because a copy of its file outlives any return.
+func (l Lease) countsUntilExpiry(lic license.License) bool {
+	return l.Borrowed && !lic.EarlyReturn && !lic.Deleted && guard.On("loan-counts-until-expiry")
 }
 
-// fate says how a stored lease has stopped counting, or "" if it has not.
-func (l Lease) fate(lic license.License, now table.Time) Outcome {
+// endedBy says why a stored lease is no longer live, or "" if it is.
+func (l Lease) endedBy(lic license.License, now table.Time) Outcome {
 	switch {
 	case l.ExpiresAt < oldestLive(lic, now):
-		return cmp.Or(l.Dismissal(lic), Lapsed)
-	case l.pinned(lic):
+		return cmp.Or(l.GivenUp(lic), Lapsed)
+	case l.countsUntilExpiry(lic):
 		return ""
 	}
-	return l.Dismissal(lic)
+	return l.GivenUp(lic)
+}
+
+func (l Lease) isLive(lic license.License, now table.Time) bool { return l.endedBy(lic, now) == "" }
+
+// giveUp returns the change that releases or revokes the lease.
+func (l Lease) giveUp(lic license.License, outcome Outcome) change {
+	if l.countsUntilExpiry(lic) {
+		return change{kind: returnLoan, lease: l, outcome: outcome}
+	}
+	return change{kind: end, lease: l, outcome: outcome}
 }
 
 // stored yields a license's leases, live or not, from behind the lease after.

@@ -14,65 +14,93 @@
 // All rests on one invariant: a license's counts agree with its stored leases,
 // because a lease is stored, seated and deleted only in a transaction that also
 // moves them.
+//
+// Three files are the heart of it:
+//
+//   - rule.go says who gets a seat. It reads and writes nothing.
+//   - transaction.go says what is written for that, and on which conditions.
+//   - round.go joins the two: it reads a pool, asks the rule, and commits.
+//
+// Checkout, release, a waiter's poll and the reaper all go through a round.
 package pool
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
+	"github.com/seatlease/seatlease/internal/lib/batch"
 	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/metrics"
 	"github.com/seatlease/seatlease/internal/table"
 )
 
-// Why a lease cannot be had or kept.
-var (
-	ErrInvalidSecret = errors.New("invalid lease secret")
-	ErrNotFound      = errors.New("no such lease")
-	ErrLost          = errors.New("lease lapsed or was released")
-	ErrRevoked       = errors.New("lease revoked")
-)
-
-// NoSeatsError means that every seat is taken.
-type NoSeatsError struct {
-	Seats      int
-	QueueFull  bool // and the request would have waited
-	RetryAfter time.Duration
-}
-
-func (e *NoSeatsError) Error() string { return fmt.Sprintf("all %d seats are taken", e.Seats) }
-
-// HolderLimitError means that a holder has as many leases as one may have.
-type HolderLimitError struct {
-	Limit      int
-	RetryAfter time.Duration
-}
-
-func (e *HolderLimitError) Error() string { return fmt.Sprintf("the holder has %d leases", e.Limit) }
-
-// Pools runs the protocol for every license of a table. It has no state of its
-// own, so any number may share one table.
+// Pools runs the protocol for every license of a table. Any number may share one table.
 type Pools struct {
 	table    table.Table
 	licenses *license.Store
 	clock    func() time.Time
 	metrics  metrics.Recorder
+	limits   Limits
+	rounds   *batch.Queue[string, request, answer] // by license
+}
+
+// Limits are the sizes at which a pool's work is split or refused. Zero means the
+// usual size. Tests make them small, so that a few leases reach them.
+type Limits struct {
+	Transaction int // items in one; at least 6
+	Queue       int // waiters for one license
+	SmallPool   int // leases that any number of requests may sweep at once
 }
 
 // New returns the pools of the licenses in t.
-func New(t table.Table, licenses *license.Store, now func() time.Time, recorder metrics.Recorder) *Pools {
-	return &Pools{table: t, licenses: licenses, clock: now, metrics: recorder}
+func New(t table.Table, licenses *license.Store, now func() time.Time, recorder metrics.Recorder, limits Limits) *Pools {
+	p := &Pools{table: t, licenses: licenses, clock: now, metrics: recorder, limits: Limits{
+		Transaction: cmp.Or(limits.Transaction, table.MaxOps),
+		Queue:       cmp.Or(limits.Queue, MaxQueue),
+		SmallPool:   cmp.Or(limits.SmallPool, leasePage),
+	}}
+	p.rounds = batch.NewQueue(maxChanges, p.round)
+	return p
 }
 
 func (p *Pools) now() table.Time { return table.At(p.clock()) }
 
-// writeCounted applies a transaction and, if that is known to have worked, adds n to a measure.
-func (p *Pools) writeCounted(ctx context.Context, m metrics.Measure, n int, ops []table.Op) error {
-	err := p.table.Write(ctx, ops...)
-	if err == nil && n > 0 {
-		p.metrics.Record(m, "", float64(n))
+// Pool is a license and its counter, of one version.
+type Pool struct {
+	license.License
+	Counter Counter
+}
+
+// Load reads a license, even a deleted one, and its counter. It is
+// [table.ErrStale] if it sees a change in one and not in the other.
+func (p *Pools) Load(ctx context.Context, licenseID string) (Pool, error) {
+	items, err := p.table.Get(ctx, license.ItemKey(licenseID), CounterKey(licenseID))
+	switch {
+	case err != nil:
+		return Pool{}, err
+	case items[0] == nil:
+		return Pool{}, license.ErrNotFound
+	case items[1] == nil:
+		return Pool{}, table.ErrStale
 	}
-	return err
+	lic, licenseErr := table.Decode[license.License](items[0])
+	counter, counterErr := table.Decode[Counter](items[1])
+	if err := errors.Join(licenseErr, counterErr); err != nil {
+		return Pool{}, err
+	}
+	if counter.Version != lic.Version {
+		return Pool{}, table.ErrStale
+	}
+	return Pool{lic, counter}, nil
+}
+
+// loadExisting is [Pools.Load] for a license that has not been deleted.
+func (p *Pools) loadExisting(ctx context.Context, licenseID string) (Pool, error) {
+	pool, err := p.Load(ctx, licenseID)
+	if pool.Deleted {
+		return Pool{}, license.ErrNotFound
+	}
+	return pool, err
 }

@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,84 +32,48 @@ func (e queueEntry) key() table.Key {
 	return table.Key{Partition: license.Partition(e.ID.LicenseID()), Sort: fmt.Sprintf("%s%019d#%s", queuePrefix, e.Ticket, e.ID)}
 }
 
-// join stores a waiter at the back of the queue.
-func (p *Pools) join(ctx context.Context, lic license.License, req Request, id ID, holder holderCount) (Grant, error) {
-	ticket := holder.Ticket
-	if lic.CountBy != license.ByHolder || ticket == 0 {
-		// A ticket that is drawn and never used leaves only a gap.
-		drawn, err := p.table.Update(ctx, table.Update(license.TicketsKey(lic.ID), table.Add(attrTicket, 1)).If(table.Exists()))
-		if err != nil {
-			return Grant{}, err
-		}
-		ticket, _ = drawn.Number(attrTicket)
-	}
-	now := p.now()
-	lease := req.lease(id, lic, now)
-	lease.Ticket, lease.QueuedAt = ticket, now
-	holderOps, _ := holder.admit(lic, lease)
-	err := p.table.Write(ctx, slices.Concat(store(lease), holderOps, []table.Op{
-		table.Put(lease.entry().key(), lease.entry()),
-		moveCounter(lic.ID, 0, +1, table.SetIfAbsent(license.AttrSweepAt, lease.ExpiresAt)).
-			If(lic.Unchanged(), table.Less(license.AttrWaiting, MaxQueue)),
-	})...)
-	if err != nil {
-		return Grant{}, err
-	}
-	return p.poll(ctx, Grant{Lease: lease, License: lic, At: now})
+// drawTicket returns the next ticket. One that is never used leaves only a gap.
+func (p *Pools) drawTicket(ctx context.Context, licenseID string) (int64, error) {
+	drawn, err := p.table.Update(ctx, table.Update(ticketsKey(licenseID), table.Add(attrTicket, 1)).
+		If("tickets-exist", table.Exists())) // or the item comes back after its license was removed
+	ticket, _ := drawn.Number(attrTicket)
+	return ticket, err
 }
 
-// poll tells a waiter that was just renewed where it stands. It first does what
-// a function that died, or a reaper that never runs, has left undone.
-func (p *Pools) poll(ctx context.Context, grant Grant) (Grant, error) {
-	pool, err := p.licenses.Load(ctx, grant.License.ID)
+// seatWaiters gives every free seat to the front of the queue.
+func (p *Pools) seatWaiters(ctx context.Context, licenseID string) error {
+	if _, err := p.resolve(ctx, licenseID, request{kind: queueRequest}); !errors.Is(err, license.ErrNotFound) {
+		return err
+	}
+	return nil
+}
+
+// pollSweepTime is how long a poll goes on sweeping. One step may not be enough,
+// since it may end only waiters, and free no seat.
+const pollSweepTime = 2 * time.Second
+
+// pollIfWaiting tells a waiter that was just stored or renewed where it stands. It
+// first does what a function that died, or a reaper that never runs, has left undone.
+func (p *Pools) pollIfWaiting(ctx context.Context, grant Grant) (Grant, error) {
+	if !grant.Lease.Waiting() {
+		return grant, nil
+	}
+	a, err := p.resolve(ctx, grant.License.ID, request{kind: queueRequest, lease: grant.Lease, sweepUntil: p.now().Add(pollSweepTime)})
 	if errors.Is(err, license.ErrNotFound) {
 		return Grant{}, ErrRevoked
 	}
-	if err != nil {
+	if err := unlessBusy(err); err != nil {
 		return Grant{}, err
 	}
-	if err := unlessBusy(p.upkeep(ctx, pool, grant.Lease)); err != nil {
+	waiting := cmp.Or(a.pool.Counter.Waiting, MaxQueue) // if the pool was too busy to be read
+	if grant.Position, err = p.position(ctx, grant.Lease, waiting); err != nil {
 		return Grant{}, err
 	}
-	if grant.Position, err = p.position(ctx, grant.Lease, pool.Counter.Waiting); err != nil {
-		return Grant{}, err
-	}
-	// Last, so that whoever was seated meanwhile hears of it now.
+	// This comes last, so that a waiter who was seated meanwhile hears of it now.
 	if grant.Lease, err = p.find(ctx, grant.Lease.ID); !grant.Lease.Waiting() {
 		grant.Position = 0
 	}
 	return grant, err
-}
-
-const pollSweepTime = 2 * time.Second
-
-func (p *Pools) upkeep(ctx context.Context, pool license.Counted, waiter Lease) error {
-	if waiter.Shared {
-		counts, err := p.holders(ctx, pool.ID, waiter.HolderKey)
-		if err != nil {
-			return err
-		}
-		if counts[0].Seated > 0 {
-			return p.promote(ctx, pool.License, []Lease{waiter}, 0) // its holder's seat is not one that others wait for
-		}
-	}
-	// One batch is not enough here: it may end only waiters, and free no seat.
-	for until := p.now().Add(pollSweepTime); pool.Counter.Due(p.now()) && p.now() < until; {
-		err := p.sweepBatch(ctx, pool)
-		if err == nil {
-			pool, err = p.licenses.Load(ctx, pool.ID)
-		}
-		if errors.Is(err, license.ErrNotFound) {
-			return ErrRevoked
-		}
-		if err != nil {
-			return err
-		}
-	}
-	if pool.Counter.Used >= pool.Seats {
-		return nil
-	}
-	return p.seatWaiters(ctx, pool.ID)
 }
 
 // exactPositions is how far into the queue a poll reads, whatever its length.
@@ -171,9 +136,23 @@ func (p *Pools) front(ctx context.Context, licenseID string, limit int) (waiters
 		if err != nil && !errors.Is(err, table.ErrNotFound) {
 			return nil, err
 		}
-		if lease.Waiting() { // or else it has left, or been seated, since the query
+		// It may have left, or been seated, since the query.
+		if lease.Waiting() {
 			waiters = append(waiters, lease)
 		}
 	}
 	return waiters, err
+}
+
+// frontInOrder is front for giving out seats. A query is no snapshot: it may see a
+// waiter who came during it, and miss one who came just before. So this leaves out
+// the tickets that were drawn after the query began.
+func (p *Pools) frontInOrder(ctx context.Context, licenseID string, limit int) ([]Lease, error) {
+	tickets, err := p.table.Get(ctx, ticketsKey(licenseID))
+	if err != nil {
+		return nil, err
+	}
+	last, _ := tickets[0].Number(attrTicket)
+	waiters, err := p.front(ctx, licenseID, limit)
+	return slices.DeleteFunc(waiters, func(l Lease) bool { return l.Ticket > last }), err
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/seatlease/seatlease/internal/api"
-	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/pool"
 	"github.com/seatlease/seatlease/internal/table"
 	"github.com/seatlease/seatlease/internal/testkit/apitest"
@@ -31,20 +30,23 @@ func standing(s *apitest.Server, leases ...api.Lease) string {
 }
 
 // dieAfterOneWrite fails every store call after the next transaction that is applied.
-func dieAfterOneWrite(s *apitest.Server, request func()) {
+func dieAfterOneWrite(s *apitest.Server, request func()) { dieAfter(s, tabletest.Write, request) }
+
+func dieAfter(s *apitest.Server, method tabletest.Method, request func()) {
 	dead := false
 	s.Store.Intercept(func(call tabletest.Call, proceed func() error) error {
 		if dead {
 			return table.ErrBusy
 		}
 		err := proceed()
-		dead = call.Method == tabletest.Write && err == nil
+		dead = call.Method == method && err == nil
 		return err
 	})
 	request()
 	s.Store.Intercept(nil)
 }
 
+// Guard: no-one-to-seat
 func TestSeatsGoOutInOrderOfArrival(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
 		lic := s.NewLicense(1)
@@ -115,29 +117,33 @@ func TestAddedSeatsGoToWaitersAtOnce(t *testing.T) {
 
 func TestAPollSeatsAWaiterWhomADyingFunctionLeftBehind(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
-		lic := s.NewLicense(1)
-		ada := s.Seat(lic, "ada")
+		lic := s.NewLicense(0)
 		bob := s.Queue(lic, "bob")
-		dieAfterOneWrite(s, func() { s.Release(ada).Is(204) })
+		dieAfterOneWrite(s, func() { s.Admin("PATCH", "/licenses/"+lic.ID, `{"seats":1}`) })
 		expect.Equal(t, s.Show(lic).Used, 0)
 		expect.Equal(t, standing(s, bob), "S")
 	})
 }
 
+// Guard: no-one-is-passed
 func TestANewcomerNeverPassesAWaiter(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
-		lic := s.NewLicense(1)
+		lic := s.NewLicense(1, `"ttl_seconds":3`, `"skew_seconds":1`)
 		var bob api.Lease
 		s.Store.Before(tabletest.Write, func() {
-			ada := s.Seat(lic, "ada")
+			// A seat is free beside a waiter between a sweep and the round that follows it.
+			s.Seat(lic, "ada")
+			time.Sleep(3 * time.Second)
 			bob = s.Queue(lic, "bob")
-			dieAfterOneWrite(s, func() { s.Release(ada).Is(204) })
+			time.Sleep(2 * time.Second)
+			dieAfterOneWrite(s, func() { s.Heartbeat(bob) })
 		})
 		s.Checkout(lic, "newcomer").Fails(409, "no_seats")
 		expect.Equal(t, standing(s, bob), "S")
 	})
 }
 
+// Guard: promoted-still-waits
 func TestTwoPromotionsSeatAWaiterOnce(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
 		lic := s.NewLicense(0)
@@ -149,6 +155,7 @@ func TestTwoPromotionsSeatAWaiterOnce(t *testing.T) {
 	})
 }
 
+// Guard: ended-still-waits
 func TestAWaiterWhoLeavesAsItIsSeatedFreesTheSeat(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
 		lic := s.NewLicense(1)
@@ -160,10 +167,11 @@ func TestAWaiterWhoLeavesAsItIsSeatedFreesTheSeat(t *testing.T) {
 	})
 }
 
+// Guard: queue-has-room
 func TestAFullQueueSaysSo(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
 		lic := s.NewLicense(0)
-		_, err := s.Store.Update(t.Context(), table.Update(license.CounterKey(lic.ID), table.Set(license.AttrWaiting, pool.MaxQueue-1)))
+		_, err := s.Store.Update(t.Context(), table.Update(pool.CounterKey(lic.ID), table.Set("waiting", pool.MaxQueue-1)))
 		expect.OK(t, err)
 		s.Store.Before(tabletest.Write, func() { s.Queue(lic, "last") })
 		expect.Contains(t, s.Checkout(lic, "late", `"wait":true`).Fails(409, "no_seats").Detail, "queue is full at 10000")
@@ -192,5 +200,29 @@ func TestAPollCostsTheSameWhateverTheQueuesLength(t *testing.T) {
 		want := []string{"get1", "update1", "get2", "query1", "get1"}
 		expect.Equal(t, poll(10), want)
 		expect.Equal(t, poll(1000), want)
+	})
+}
+
+// Guard: tickets-exist
+func TestAWaiterWhoComesAsItsLicenseIsRemovedLeavesNothingBehind(t *testing.T) {
+	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
+		lic := s.NewLicense(0)
+		s.Store.Before(tabletest.Update, func() {
+			s.Admin("DELETE", "/licenses/"+lic.ID, "").Is(204)
+			s.Reap()
+		})
+		s.Checkout(lic, "ada", `"wait":true`).Fails(401, "invalid_credentials")
+		expectRemoved(t, s, lic)
+	})
+}
+
+func TestTwoPromotionsCannotShareTheLastSeat(t *testing.T) {
+	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
+		lic := s.NewLicense(0)
+		bob, cy := s.Queue(lic, "bob"), s.Queue(lic, "cy")
+		dieAfterOneWrite(s, func() { s.Admin("PATCH", "/licenses/"+lic.ID, `{"seats":1}`) })
+		// This poll has seen a free seat, and then sees cy at the front.
+		s.Store.Before(tabletest.Query, func() { s.Heartbeat(bob).Is(200) })
+		expect.Equal(t, standing(s, cy), "1")
 	})
 }

@@ -115,11 +115,13 @@ func TestWhatEachOperationAsksOfDynamoDB(t *testing.T) {
 			t.Error("a heartbeat writes an item that is in the index")
 		}
 
-		refusal := costs(func() { s.Checkout(lic, "cy").Fails(409, "no_seats") }, 4, "GetItem", "GetItem", "GetItem", "GetItem", "UpdateItem")
+		refusal := costs(func() { s.Checkout(lic, "cy").Fails(409, "no_seats") }, 3, "GetItem", "GetItem", "TransactGetItems", "UpdateItem")
 		for _, call := range refusal {
 			if slices.Contains(call.Keys, heartbeat[1].Keys[0]) {
 				t.Error("a refusal read another lease")
 			}
 		}
+
+		costs(func() { s.Release(ada).Is(204) }, 2, "GetItem", "TransactWriteItems")
 	})
 }

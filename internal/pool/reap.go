@@ -5,9 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"time"
-
-	"github.com/seatlease/seatlease/internal/license"
-	"github.com/seatlease/seatlease/internal/table"
 )
 
 // reaperMargin keeps the reaper behind the liveness rule, so that it never ends
@@ -27,9 +24,9 @@ type Reaped struct {
 func (p *Pools) Reap(ctx context.Context) (Reaped, error) {
 	var reaped Reaped
 	var failures []error
-	for id, err := range p.licenses.Due(ctx, p.now()) {
+	for id, err := range p.dueLicenses(ctx, p.now()) {
 		if err == nil {
-			err = p.tidy(ctx, id, reaperMargin, &reaped)
+			err = p.reapOne(ctx, id, &reaped)
 		}
 		if ctx.Err() != nil {
 			reaped.Unfinished = true
@@ -42,38 +39,15 @@ func (p *Pools) Reap(ctx context.Context) (Reaped, error) {
 	return reaped, errors.Join(failures...)
 }
 
-// tidy sweeps a license to the end if it is due, and then seats its waiters.
-func (p *Pools) tidy(ctx context.Context, id string, margin time.Duration, reaped *Reaped) error {
-	var s *sweep
-	queued := false
-	step := func() (bool, error) {
-		pool, err := p.licenses.Load(ctx, id)
-		queued = pool.Counter.Waiting > 0
-		if errors.Is(err, license.ErrNotFound) || err == nil && !pool.Counter.Due(p.now()) {
-			return true, nil // the index is behind, or another sweep was faster
-		}
-		if err != nil {
-			return false, err
-		}
-		if s == nil || s.lic.Version != pool.Version {
-			s = p.newSweep(pool.License, margin)
-		}
-		before := s.reclaimed
-		finished, err := s.step(ctx)
-		reaped.Reclaimed += s.reclaimed - before
-		return finished, err
+func (p *Pools) reapOne(ctx context.Context, licenseID string, reaped *Reaped) error {
+	swept, err := p.sweepToTheEnd(ctx, licenseID, reaperMargin)
+	reaped.Reclaimed += swept.ended
+	if err == nil && swept.hadWaiters {
+		err = p.seatWaiters(ctx, licenseID)
 	}
-	for {
-		finished, err := table.Retry(ctx, step)
-		if err == nil && finished && queued {
-			err = p.seatWaiters(ctx, id)
-		}
-		if err != nil {
-			return fmt.Errorf("sweeping license %s: %w", id, err)
-		}
-		if finished {
-			reaped.Licenses++
-			return nil
-		}
+	if err != nil {
+		return fmt.Errorf("sweeping license %s: %w", licenseID, err)
 	}
+	reaped.Licenses++
+	return nil
 }

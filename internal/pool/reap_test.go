@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/seatlease/seatlease/internal/api"
-	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/pool"
 	"github.com/seatlease/seatlease/internal/table"
 	"github.com/seatlease/seatlease/internal/testkit/apitest"
@@ -103,9 +102,7 @@ func TestADeletedLicenseIsGoneAtOnceAndDrainedLater(t *testing.T) {
 		gone()
 		expect.Equal(t, s.Reap().Reclaimed, 1)
 		gone()
-		left, _, err := table.Take(s.Store.Query(t.Context(), table.Range{Partition: license.Partition(lic.ID)}), 9)
-		expect.OK(t, err)
-		expect.Equal(t, len(left), 0)
+		expectRemoved(t, s, lic)
 		s.NewLicense(1, `"reference":"sub_1"`)
 	})
 }
@@ -162,8 +159,10 @@ func TestRequestsTakeTurnsToSweepALargePool(t *testing.T) {
 func TestASlowSweepIsNotRepeatedForOneConflict(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
 		lic := s.NewLicense(1)
-		s.Seat(lic, "ada")
-		s.Change(lic, `{"name":"due"}`)
+		ada := s.Seat(lic, "ada")
+		time.Sleep(ttl)
+		s.Heartbeat(ada).Is(200)
+		time.Sleep(time.Second)
 		scans, updates := 0, 0
 		s.Store.Intercept(func(call tabletest.Call, proceed func() error) error {
 			if call.Method == tabletest.Query {
@@ -179,5 +178,32 @@ func TestASlowSweepIsNotRepeatedForOneConflict(t *testing.T) {
 		})
 		s.Checkout(lic, "bob").Fails(409, "no_seats")
 		expect.Equal(t, scans, 1)
+	})
+}
+
+// Guard: one-sweeper-at-a-time
+func TestTwoRequestsCannotBothTakeTheTurnToSweep(t *testing.T) {
+	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
+		lic := s.NewLicense(1)
+		s.Seat(lic, "ada")
+		skewCounter(t, s, lic, 1000)
+		s.Change(lic, `{"name":"due"}`)
+		s.Store.Before(tabletest.Update, func() {
+			// This one takes the turn, and dies with it.
+			dieAfter(s, tabletest.Update, func() { s.Checkout(lic, "second") })
+		})
+		s.Checkout(lic, "first").Fails(503, "busy")
+	})
+}
+
+func TestADeletedLicenseWhoseCounterHasDriftedIsRemovedToo(t *testing.T) {
+	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
+		lic := s.NewLicense(1)
+		skewCounter(t, s, lic, +1)
+		s.Admin("DELETE", "/licenses/"+lic.ID, "").Is(204)
+		s.Reap()
+		time.Sleep(time.Minute)
+		s.Reap()
+		expectRemoved(t, s, lic)
 	})
 }

@@ -34,15 +34,22 @@ func (r Request) check() error {
 	return invalid.Text("holder", r.Holder)
 }
 
-// checkAgainst says why the license gives nothing to this request, if it does not.
-func (r Request) checkAgainst(lic license.License, now table.Time) error {
-	if r.Product != "" && r.Product != lic.Product {
+// checkAccess says why the request may not use the license at all, if it may not.
+func (r Request) checkAccess(lic license.License, now table.Time) error {
+	switch {
+	case !r.Key.Opens(lic):
+		return license.ErrInvalidKey
+	case r.Product != "" && !lic.IsFor(r.Product):
 		return license.ErrWrongProduct
 	}
 	return lic.Usable(now)
 }
 
-func (r Request) checkLoan(lic license.License) error {
+// checkAgainst says why the license gives no new lease to this request, if it does not.
+func (r Request) checkAgainst(lic license.License, now table.Time) error {
+	if err := r.checkAccess(lic, now); err != nil {
+		return err
+	}
 	switch {
 	case r.BorrowSeconds == 0:
 		return nil
@@ -54,7 +61,8 @@ func (r Request) checkLoan(lic license.License) error {
 	return nil
 }
 
-// fingerprint covers all that a retry must repeat.
+// fingerprint covers all that a retry must repeat. It is part of the stored
+// format, so a new field may enter it only when that field is set.
 func (r Request) fingerprint() string {
 	kids := slices.Sorted(slices.Values(r.TrustedKeys))
 	return code.Hash(fingerprintLength, fmt.Sprintf("%x %x %x %t %d %x", r.Holder, r.Product, kids, r.Wait, r.BorrowSeconds, r.Machine))
@@ -62,9 +70,9 @@ func (r Request) fingerprint() string {
 
 // lease returns what the request would store, before it is seated or queued.
 func (r Request) lease(id ID, lic license.License, now table.Time) Lease {
-	lease := Lease{ID: id, Holder: r.Holder, Request: r.fingerprint(), KeyNumber: lic.KeyNumber, ExpiresAt: now.Add(lic.TTL())}
-	if lic.CountsHolders() {
-		lease.HolderKey, lease.Shared = HolderKey(r.Holder), lic.CountBy == license.ByHolder
+	lease := Lease{
+		ID: id, Holder: r.Holder, Product: r.Product, Request: r.fingerprint(), KeyNumber: lic.KeyNumber, ExpiresAt: now.Add(lic.TTL()),
+		HolderKey: r.holderKey(lic), Shared: lic.CountBy == license.ByHolder,
 	}
 	if r.BorrowSeconds != 0 {
 		lease.Borrowed, lease.Machine = true, r.Machine
@@ -72,4 +80,12 @@ func (r Request) lease(id ID, lic license.License, now table.Time) Lease {
 		lease.ExpiresAt = max(lease.ExpiresAt, lic.Cap(now.Add(time.Duration(r.BorrowSeconds)*time.Second)))
 	}
 	return lease
+}
+
+// holderKey is empty on a license that keeps no count per holder.
+func (r Request) holderKey(lic license.License) string {
+	if !lic.CountsHolders() {
+		return ""
+	}
+	return HolderKey(r.Holder)
 }

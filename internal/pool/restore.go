@@ -26,7 +26,11 @@ func (p *Pools) Restore(ctx context.Context, licenseID string) error {
 			leases = append(leases, ID(id))
 		}
 	}
-	if _, err := p.table.Update(ctx, table.Update(license.TicketsKey(licenseID), table.Set(attrTicket, lastTicket))); err != nil {
+	pool, err := p.restoreCounter(ctx, licenseID)
+	if err != nil {
+		return err
+	}
+	if _, err := p.table.Update(ctx, table.Update(ticketsKey(licenseID), table.Set(attrTicket, lastTicket))); err != nil {
 		return err
 	}
 	for ids := range slices.Chunk(leases, table.MaxOps) {
@@ -34,10 +38,27 @@ func (p *Pools) Restore(ctx context.Context, licenseID string) error {
 			return err
 		}
 	}
-	if _, err := p.Audit(ctx, licenseID, true); !errors.Is(err, license.ErrNotFound) {
+	audit, fixes, err := p.compare(ctx, pool)
+	if err != nil || audit.Consistent() {
 		return err
 	}
-	return nil // deleted, and its last sweep needs no counts
+	return p.repair(ctx, pool.ID, audit, fixes)
+}
+
+// restoreCounter gives a license a counter of its own version, with the counts as they were saved.
+func (p *Pools) restoreCounter(ctx context.Context, licenseID string) (Pool, error) {
+	lic, err := table.GetOne[license.License](ctx, p.table, license.ItemKey(licenseID))
+	if err != nil {
+		return Pool{}, err
+	}
+	saved, err := table.GetOne[Counter](ctx, p.table, CounterKey(licenseID))
+	if err != nil && !errors.Is(err, table.ErrNotFound) {
+		return Pool{}, err
+	}
+	counter := newCounter(lic)
+	counter.Used, counter.Waiting, counter.Moves = saved.Used, saved.Waiting, saved.Moves
+	counter.Checkouts, counter.LastUsedAt, counter.SweepAt = saved.Checkouts, saved.LastUsedAt, longAgo
+	return Pool{lic, counter}, p.table.Write(ctx, table.Put(CounterKey(licenseID), counter))
 }
 
 // dropEnded deletes the leases that ended after they were copied.

@@ -11,6 +11,7 @@ import (
 	"github.com/seatlease/seatlease/internal/testkit/apitest"
 	"github.com/seatlease/seatlease/internal/testkit/expect"
 	"github.com/seatlease/seatlease/internal/testkit/tabletest"
+	"github.com/seatlease/seatlease/pkg/lease"
 )
 
 const (
@@ -36,6 +37,7 @@ func TestAReleasedSeatIsFreeAtOnce(t *testing.T) {
 	})
 }
 
+// Guard: renewed-is-live
 func TestASilentSeatIsFreeJustAfterTTLPlusSkewWithoutTheReaper(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
 		lic := s.NewLicense(1)
@@ -239,5 +241,28 @@ func TestListsShowOnlyLiveLeasesAndPage(t *testing.T) {
 
 		list := apitest.Read[api.LeaseList](s.Admin("GET", "/licenses/"+lic.ID+"/leases?limit=3", "").Is(200))
 		expect.Equal(t, []int{len(list.Leases), len(list.NextCursor)}, []int{3, 0})
+	})
+}
+
+func TestOuterSpacesInAProductMakeNoDifference(t *testing.T) {
+	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
+		keys, err := lease.ParseKeys(apitest.PublicKey(t, apitest.SigningSecret))
+		expect.OK(t, err)
+		product := func(answer apitest.Answer) string {
+			claims, err := keys.Verify(apitest.Read[api.Lease](answer).Token)
+			expect.OK(t, err)
+			return claims.Product
+		}
+		lic := s.NewLicense(9, `"product":"editor\u00a0 "`)
+		for _, sent := range []string{"editor", " editor", "editor\u00a0 "} {
+			answer := s.Checkout(lic, "ada", `"product":"`+sent+`"`).Is(201)
+			expect.Equal(t, product(answer), sent)
+			expect.Equal(t, product(s.Heartbeat(apitest.Read[api.Lease](answer)).Is(200)), sent)
+		}
+		s.Checkout(lic, "ada", `"product":"edit or"`).Fails(403, "wrong_product")
+
+		ada := s.Seat(lic, "ada", `"product":"editor"`)
+		s.Change(lic, `{"product":"viewer"}`)
+		expect.Equal(t, product(s.Heartbeat(ada).Is(200)), "viewer")
 	})
 }

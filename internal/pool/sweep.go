@@ -5,113 +5,170 @@ import (
 	"errors"
 	"time"
 
+	"github.com/seatlease/seatlease/internal/lib/guard"
 	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/table"
 )
 
-// sweep is one pass over a license's leases, for a checkout or for the reaper.
-// It ends those that have lost their seats, and then says when to look again.
+// sweep goes through a license's leases in steps. It ends those that are no longer
+// live, and then tells the counter when the next sweep is due.
 type sweep struct {
-	pools *Pools
-	lic   license.License
-	asOf  table.Time // the moment at which it asks the liveness rule
+	pools  *Pools
+	margin time.Duration // it spares the leases that lapsed within this time
+	ended  int
 
-	done      ID         // the last lease dealt with
-	kept      int        // live leases seen
-	next      table.Time // up to here every lease, seen or not, is live
-	reclaimed int
+	pass *sweepPass // nil unless one is under way
 }
 
-// newSweep starts a sweep that spares leases which lapsed within the margin.
-func (p *Pools) newSweep(lic license.License, margin time.Duration) *sweep {
-	now := p.now()
-	// A lease that is granted behind the sweep's back lives for one TTL, so the
-	// next sweep can be no further off than that.
-	return &sweep{pools: p, lic: lic, asOf: now.Add(-margin), next: now.Add(lic.TTL())}
+// sweepPass is one pass over the leases, on one version of the license.
+type sweepPass struct {
+	pool    Pool
+	asOf    table.Time // the moment at which it asks whether a lease is live
+	cursor  ID         // the last lease dealt with
+	sawLive bool
+	next    table.Time // up to here every lease, seen or not, is live
 }
 
-// step ends one batch of leases. After an error it can be called again.
-func (s *sweep) step(ctx context.Context) (finished bool, err error) {
-	progress, finished := *s, true
-	var batch batch
-	for lease, err := range s.pools.stored(ctx, s.lic.ID, s.done) {
+func (s *sweep) newPass(pool Pool) *sweepPass {
+	now := s.pools.now()
+	pass := &sweepPass{pool: pool, asOf: now.Add(-s.margin), next: never}
+	if guard.On("sweep-again-within-ttl") {
+		// A lease that is granted behind the cursor lives for one TTL.
+		pass.next = now.Add(pool.TTL())
+	}
+	if pool.Counter.followsChange() && guard.On("sweep-again-after-change") {
+		// A lease that was granted just before the change may not be visible yet,
+		// and may have the old key or a shorter TTL.
+		pass.next = min(pass.next, now.Add(table.CommitTime))
+	}
+	return pass
+}
+
+// step ends as many leases as one transaction holds. After an error it can be called again.
+func (s *sweep) step(ctx context.Context, pool Pool) (finished bool, err error) {
+	if s.pass == nil || s.pass.pool.Version != pool.Version {
+		s.pass = s.newPass(pool)
+	}
+	dead, more, err := s.findDead(ctx)
+	if err != nil {
+		return false, err
+	}
+	txn, err := s.pools.begin(ctx, pool, dead)
+	if err != nil {
+		return false, err
+	}
+	for _, lease := range dead {
+		txn.add(change{kind: end, lease: lease, outcome: lease.endedBy(pool.License, s.pass.asOf)})
+	}
+	if err := txn.commit(ctx); err != nil {
+		return false, err
+	}
+	s.ended += len(txn.changes)
+	if more || txn.full {
+		s.pass.cursor = dead[len(txn.changes)-1].ID
+		return false, nil
+	}
+	pass := s.pass
+	s.pass = nil
+	return true, s.pools.finishSweep(ctx, pass)
+}
+
+// findDead returns the next leases that are not live, and notes when the others will lapse.
+func (s *sweep) findDead(ctx context.Context) (dead []Lease, more bool, err error) {
+	pass, lic := s.pass, s.pass.pool.License
+	for lease, err := range s.pools.stored(ctx, lic.ID, pass.cursor) {
+		switch {
+		case err != nil:
+			return nil, false, err
+		case lease.isLive(lic, pass.asOf):
+			pass.sawLive, pass.next = true, min(pass.next, lease.ExpiresAt.Add(lic.Skew()))
+		case len(dead) == maxChanges:
+			return dead, true, nil
+		default:
+			dead = append(dead, lease)
+		}
+	}
+	return dead, false, nil
+}
+
+// finishSweep removes a deleted license, or takes an idle one out of the reaper's
+// index, or else says when the next sweep is due.
+func (p *Pools) finishSweep(ctx context.Context, pass *sweepPass) error {
+	pool, key := pass.pool, CounterKey(pass.pool.ID)
+	// The counter stays due if the license has changed: its new terms need a sweep of their own.
+	reschedule := func(op table.Op) error {
+		return table.RetryWrite(ctx, func() error {
+			_, err := p.table.Update(ctx, op.If("swept-on-current-terms", pool.Unchanged()))
+			return err
+		})
+	}
+	err := table.ErrStale
+	switch {
+	case pool.Deleted:
+		counter := table.Delete(key)
+		// A later sweep has missed nothing, and removes even a counter that has drifted.
+		if pool.Counter.followsChange() {
+			counter = counter.If("removal-needs-empty-pool", isEmpty()...) // or a lease that was not yet visible outlives its license
+		}
+		err = p.table.Write(ctx, counter, table.Delete(license.ItemKey(pool.ID)), table.Delete(ticketsKey(pool.ID)))
+	case !pass.sawLive:
+		err = reschedule(table.Update(key, table.Remove(attrSweepAt)).
+			If("idle-needs-empty-pool", isEmpty()...)) // or the reaper never finds a lease that was stored just now
+	}
+	if errors.Is(err, table.ErrStale) {
+		return reschedule(table.Update(key, table.Set(attrSweepAt, pass.next)))
+	}
+	return err
+}
+
+// sweepToTheEnd sweeps a license if it is due.
+func (p *Pools) sweepToTheEnd(ctx context.Context, licenseID string, margin time.Duration) (swept sweepResult, err error) {
+	s := sweep{pools: p, margin: margin}
+	err = table.Steps(ctx, func() (bool, error) {
+		pool, err := p.Load(ctx, licenseID)
+		swept.hadWaiters = pool.Counter.Waiting > 0
+		if errors.Is(err, license.ErrNotFound) || err == nil && !pool.Counter.Due(p.now()) {
+			return true, nil // the index is behind, or another sweep was faster
+		}
 		if err != nil {
 			return false, err
 		}
-		if !batch.fits(lease) {
-			finished = false
-			break
-		}
-		progress.done = lease.ID
-		if fate := lease.fate(s.lic, s.asOf); fate != "" {
-			batch.add(lease, fate)
-		} else {
-			progress.kept++
-			progress.next = min(progress.next, lease.ExpiresAt.Add(s.lic.Skew()))
-		}
-	}
-	if len(batch.endings) > 0 {
-		// With a longer skew, which an administrator may just have set, they are still live.
-		if err := s.pools.end(ctx, s.lic.ID, batch.endings, s.lic.Unchanged()); err != nil {
-			return false, err
-		}
-		progress.reclaimed += len(batch.endings)
-	}
-	*s = progress
-	if !finished {
-		return false, nil
-	}
-	return true, s.finish(ctx)
-}
-
-func (s *sweep) finish(ctx context.Context) error {
-	if s.lic.Deleted {
-		return s.pools.licenses.Remove(ctx, s.lic)
-	}
-	if s.kept == 0 {
-		// Only if it is still empty, or the reaper never finds a lease stored just now.
-		err := s.reschedule(ctx, table.Remove(license.AttrSweepAt), license.Empty()...)
-		if !errors.Is(err, table.ErrStale) {
-			return err
-		}
-	}
-	return s.reschedule(ctx, table.Set(license.AttrSweepAt, s.next))
-}
-
-// reschedule leaves the counter due if the license has changed: its new terms
-// need a sweep of their own.
-func (s *sweep) reschedule(ctx context.Context, change table.Change, conditions ...table.Condition) error {
-	op := table.Update(license.CounterKey(s.lic.ID), change).If(s.lic.Unchanged()).If(conditions...)
-	return table.Insist(ctx, func() error {
-		_, err := s.pools.table.Update(ctx, op)
-		return err
+		return s.step(ctx, pool)
 	})
+	swept.ended = s.ended
+	return swept, err
+}
+
+type sweepResult struct {
+	ended      int
+	hadWaiters bool
 }
 
 // sweepTurn is how long others leave a large pool to a sweeper that may have died.
 const sweepTurn = 3 * time.Second
 
-// sweepBatch is a request's share of sweeping: one batch makes room, and the
-// rest stays due. Requests take turns on a large pool, or a rush of them would
-// each read all of its leases, and starve its heartbeats.
-func (p *Pools) sweepBatch(ctx context.Context, pool license.Counted) error {
-	if pool.Counter.Used+pool.Counter.Waiting > leasePage {
-		now, old := p.now(), pool.Counter.SweepingUntil
-		if now < old {
+// stepInTurn is a request's share of sweeping: one step makes room, and the rest
+// stays due. Requests take turns on a large pool, or a rush of them would each
+// read all of its leases, and starve its heartbeats.
+func (s *sweep) stepInTurn(ctx context.Context, pool Pool) error {
+	if p := s.pools; pool.Counter.size() > p.limits.SmallPool {
+		now, previous := p.now(), pool.Counter.SweepingUntil
+		if now < previous {
 			return table.ErrBusy
 		}
 		mine := now.Add(sweepTurn)
-		if err := p.passTurn(ctx, pool.ID, old, mine); err != nil {
+		if err := p.passTurn(ctx, pool.ID, previous, mine); err != nil {
 			return err
 		}
-		defer func() { _ = p.passTurn(ctx, pool.ID, mine, 0) }() // or else it runs out
+		// Give the turn back. If this fails, it expires by itself.
+		defer func() { _ = p.passTurn(ctx, pool.ID, mine, 0) }()
 	}
-	_, err := p.newSweep(pool.License, 0).step(ctx)
+	_, err := s.step(ctx, pool)
 	return err
 }
 
 func (p *Pools) passTurn(ctx context.Context, licenseID string, from, to table.Time) error {
-	_, err := p.table.Update(ctx, table.Update(license.CounterKey(licenseID), table.Set(license.AttrSweepingUntil, to)).
-		If(table.Equal(license.AttrSweepingUntil, from)))
+	_, err := p.table.Update(ctx, table.Update(CounterKey(licenseID), table.Set(attrSweepingUntil, to)).
+		If("one-sweeper-at-a-time", table.Equal(attrSweepingUntil, from))) // or two requests both take the turn
 	return err
 }

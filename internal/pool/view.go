@@ -12,14 +12,14 @@ import (
 
 // Status is a license, its seats under live leases, and its live waiters.
 type Status struct {
-	license.Counted
+	Pool
 	Used, Waiting int
 }
 
 // Status describes a license to an administrator.
 func (p *Pools) Status(ctx context.Context, licenseID string) (Status, error) {
 	return table.Retry(ctx, func() (Status, error) {
-		pool, err := p.load(ctx, licenseID)
+		pool, err := p.loadExisting(ctx, licenseID)
 		if err != nil {
 			return Status{}, err
 		}
@@ -30,9 +30,12 @@ func (p *Pools) Status(ctx context.Context, licenseID string) (Status, error) {
 // StatusFor describes a license to the bearer of its key.
 func (p *Pools) StatusFor(ctx context.Context, key license.Key) (Status, error) {
 	return table.Retry(ctx, func() (Status, error) {
-		pool, err := p.licenses.Open(ctx, key)
+		pool, err := p.Load(ctx, key.LicenseID())
 		if err != nil {
-			return Status{}, err
+			return Status{}, hideUnknown(err)
+		}
+		if !key.Opens(pool.License) {
+			return Status{}, license.ErrInvalidKey
 		}
 		if err := pool.Usable(p.now()); err != nil {
 			return Status{}, err
@@ -41,32 +44,19 @@ func (p *Pools) StatusFor(ctx context.Context, key license.Key) (Status, error) 
 	})
 }
 
-// load reads a license that has not been deleted.
-func (p *Pools) load(ctx context.Context, licenseID string) (license.Counted, error) {
-	pool, err := p.licenses.Load(ctx, licenseID)
-	if pool.Deleted {
-		return license.Counted{}, license.ErrNotFound
-	}
-	return pool, err
-}
-
 // status reads the leases only if the counter may include lapsed ones.
-func (p *Pools) status(ctx context.Context, pool license.Counted) (Status, error) {
+func (p *Pools) status(ctx context.Context, pool Pool) (Status, error) {
 	if !pool.Counter.Due(p.now()) {
 		return Status{pool, pool.Counter.Used, pool.Counter.Waiting}, nil
 	}
-	seats, waiting := map[string]bool{}, 0
+	live := counts{holders: map[string]holderCount{}}
 	for lease, err := range p.live(ctx, pool.License, "", func(Lease) bool { return true }) {
-		switch {
-		case err != nil:
+		if err != nil {
 			return Status{}, err
-		case lease.Waiting():
-			waiting++
-		default:
-			seats[lease.seat()] = true
 		}
+		live.add(lease, +1)
 	}
-	return Status{pool, len(seats), waiting}, nil
+	return Status{pool, live.used, live.waiting}, nil
 }
 
 // Leases returns a page of the live leases that have a seat, in no meaningful
@@ -89,7 +79,7 @@ func (p *Pools) live(ctx context.Context, lic license.License, after ID, wanted 
 	return func(yield func(Lease, error) bool) {
 		now := p.now()
 		for lease, err := range p.stored(ctx, lic.ID, after) {
-			if (err != nil || lease.fate(lic, now) == "" && wanted(lease)) && !yield(lease, err) {
+			if (err != nil || lease.isLive(lic, now) && wanted(lease)) && !yield(lease, err) {
 				return
 			}
 		}
@@ -100,5 +90,5 @@ func (p *Pools) live(ctx context.Context, lic license.License, after ID, wanted 
 func (p *Pools) Waiters(ctx context.Context, lic license.License, limit int) ([]Lease, error) {
 	waiters, err := p.front(ctx, lic.ID, limit)
 	now := p.now()
-	return slices.DeleteFunc(waiters, func(l Lease) bool { return l.fate(lic, now) != "" }), err
+	return slices.DeleteFunc(waiters, func(l Lease) bool { return !l.isLive(lic, now) }), err
 }

@@ -2,20 +2,37 @@ package table
 
 import (
 	"context"
+	"errors"
 	"fmt"
 )
 
-// Format is the version of the stored data that this program reads and writes.
-const Format = 1
+// The versions of the stored data. A table is stamped with the first, and with a
+// later one only when it comes to hold something that needs it, so that until
+// then its owner can go back to an older program.
+const (
+	FirstFormat  = 1
+	NewestFormat = 1 // that this program knows
+)
 
-// FormatKey names the item that holds the version. It is the same in every
+// FormatKey names the item that holds the stamp. It is the same in every
 // format, so that any program can tell that data is too new for it.
 var FormatKey = Key{Partition: "format", Sort: "format"}
 
-const formatVersion = "version"
+const attrFormatVersion = "version"
 
-// CheckFormat stamps a new table with [Format], and refuses one that a newer
-// program has written. Call it before any other use of the table.
+// ErrNewerFormat means that a newer program has written some data.
+var ErrNewerFormat = errors.New("upgrade Seatlease")
+
+// KnownFormat is nil if this program knows a format. what names the data that has it.
+func KnownFormat(what string, format int) error {
+	if format > NewestFormat {
+		return fmt.Errorf("%s has format version %d, and this program knows none after %d: %w", what, format, NewestFormat, ErrNewerFormat)
+	}
+	return nil
+}
+
+// CheckFormat stamps a new table, and refuses one that a newer program has
+// written. Call it before any other use of the table.
 func CheckFormat(ctx context.Context, t Table) error {
 	stamp, err := Retry(ctx, func() (Item, error) {
 		items, err := t.Get(ctx, FormatKey)
@@ -25,13 +42,20 @@ func CheckFormat(ctx context.Context, t Table) error {
 		if items[0] != nil {
 			return items[0], nil
 		}
-		return t.Update(ctx, Update(FormatKey, SetIfAbsent(formatVersion, Format)))
+		return t.Update(ctx, Update(FormatKey, SetIfAbsent(attrFormatVersion, FirstFormat)))
 	})
 	if err != nil {
 		return fmt.Errorf("reading the format version: %w", err)
 	}
-	if version, _ := stamp.Number(formatVersion); version != Format {
-		return fmt.Errorf("the stored data has format version %d, and this program knows only version %d: upgrade Seatlease", version, Format)
+	version, stamped := stamp.Number(attrFormatVersion)
+	if !stamped {
+		return errors.New("the stored data has no format version")
 	}
-	return nil
+	return KnownFormat("the stored data", int(version))
+}
+
+// RaiseFormat belongs in the transaction that first stores something of that format.
+func RaiseFormat(format int) Op {
+	return Update(FormatKey, Set(attrFormatVersion, format)).
+		If("stamp-only-rises", AtMost(attrFormatVersion, format)) // or an older program takes newer data for its own
 }

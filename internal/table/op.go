@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+
+	"github.com/seatlease/seatlease/internal/lib/guard"
 )
 
 // Op is one action on one item, taken only if all of its conditions hold.
@@ -14,6 +16,15 @@ type Op struct {
 	Item       Item     // of a put
 	Changes    []Change // of an update
 	Conditions []Condition
+}
+
+// Keys returns the key of each op.
+func Keys(ops []Op) []Key {
+	keys := make([]Key, len(ops))
+	for i, op := range ops {
+		keys[i] = op.Key
+	}
+	return keys
 }
 
 // Action is what an op does.
@@ -45,9 +56,12 @@ func Update(key Key, changes ...Change) Op {
 // Delete removes the item.
 func Delete(key Key) Op { return Op{Key: key, Action: ActionDelete} }
 
-// If returns the op with more conditions.
-func (op Op) If(conditions ...Condition) Op {
-	op.Conditions = slices.Concat(op.Conditions, conditions)
+// If returns the op with one more condition, which may have several parts. The
+// name is that of a guard: it appears once in the code, and has a test that needs it.
+func (op Op) If(name string, condition ...Condition) Op {
+	if guard.On(name) {
+		op.Conditions = slices.Concat(op.Conditions, condition)
+	}
 	return op
 }
 
@@ -90,7 +104,8 @@ func Add[V Integer](name string, amount V) Change { return Change{VerbAdd, name,
 // Remove drops an attribute.
 func Remove(name string) Change { return Change{Verb: VerbRemove, Name: name} }
 
-// Condition is a test of one attribute. A comparison with an absent attribute fails.
+// Condition is a test of one attribute. A comparison with an absent attribute
+// fails, except for [AtMost].
 type Condition struct {
 	Test  Test
 	Name  string
@@ -107,6 +122,7 @@ const (
 	TestEqual
 	TestLess
 	TestAtLeast
+	TestAtMost
 )
 
 // Exists requires that the item exists.
@@ -134,4 +150,12 @@ func Less[V Integer](name string, value V) Condition {
 // AtLeast requires attribute >= value.
 func AtLeast[V Integer](name string, value V) Condition {
 	return Condition{TestAtLeast, name, encode(value)}
+}
+
+// AtMost requires attribute <= value, where an absent attribute counts as zero.
+func AtMost[V Integer](name string, value V) Condition {
+	if value < 0 {
+		return Less(name, value+1)
+	}
+	return Condition{TestAtMost, name, encode(value)}
 }

@@ -57,9 +57,22 @@ func Do(ctx context.Context, attempt func() error) error {
 	return err
 }
 
-// Insist repeats one write while the store is busy, and returns a refusal as it
-// is. It is for a write whose reasons took long to work out.
-func Insist(ctx context.Context, write func() error) error {
+// Steps calls step until it is done. Each step is a [Retry] of its own, so work
+// that gets somewhere does not use up the tries that are meant for lost races.
+func Steps(ctx context.Context, step func() (done bool, err error)) error {
+	for {
+		if done, err := Retry(ctx, step); done || err != nil {
+			return err
+		}
+	}
+}
+
+// Passing reports whether another try may do better than one that ended in err.
+func Passing(err error) bool { return errors.Is(err, ErrBusy) || errors.Is(err, ErrStale) }
+
+// RetryWrite repeats one write while the store is busy, and returns a refusal as it
+// is. It is for a write that took much reading to prepare.
+func RetryWrite(ctx context.Context, write func() error) error {
 	refusal, err := Retry(ctx, func() (*RefusedError, error) {
 		err := write()
 		if refusal, ok := errors.AsType[*RefusedError](err); ok {
@@ -73,7 +86,7 @@ func Insist(ctx context.Context, write func() error) error {
 	return err
 }
 
-// Save is [Table.Write] under [Insist], for ops that are safe to apply twice.
+// Save is [Table.Write] under [RetryWrite], for ops that are safe to apply twice.
 func Save(ctx context.Context, t Table, ops ...Op) error {
-	return Insist(ctx, func() error { return t.Write(ctx, ops...) })
+	return RetryWrite(ctx, func() error { return t.Write(ctx, ops...) })
 }

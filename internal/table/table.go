@@ -12,10 +12,18 @@ import (
 )
 
 // Table is a set of items under two-part keys, with one sparse index.
+//
+// A transaction is atomic to other writes, but not to Get and Query: its items
+// become visible one by one. So a write must be conditioned on every item that
+// it relies on, and an answer that rests on an absent item needs a Snapshot.
 type Table interface {
 	// Get reads items consistently, in one round but not as a snapshot. The
 	// result is in the order of the keys, with nil for an absent item.
 	Get(ctx context.Context, keys ...Key) ([]Item, error)
+
+	// Snapshot is Get for up to [MaxOps] different items at one moment. It is
+	// [ErrBusy] while a transaction has yet to reach one of them. It costs twice as much.
+	Snapshot(ctx context.Context, keys ...Key) ([]Item, error)
 
 	// Query reads part of a partition in key order. Each item is read
 	// consistently, but the whole is not a snapshot.
@@ -34,6 +42,11 @@ type Table interface {
 
 // MaxOps is DynamoDB's limit on the items of one transaction.
 const MaxOps = 100
+
+// CommitTime is how long a transaction is assumed to stay partly visible at most.
+// DynamoDB states no limit, and usually takes milliseconds. It matters only to
+// a query, which cannot name the items that it might miss.
+const CommitTime = 2 * time.Second
 
 // The attributes that a store itself understands.
 const (

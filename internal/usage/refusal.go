@@ -40,7 +40,7 @@ func (s Store) Refused(ctx context.Context, licenseID, holder string) error {
 	key := table.Key{Partition: refusalPartition(licenseID), Sort: fmt.Sprintf("%s%016x", hourPrefix(now), identify(holder))}
 	attribute := minuteAttribute(now % hour)
 	_, err := s.Table.Update(ctx, table.Update(key, table.Set(attribute, now), table.Set(table.TTL, now.Add(pool.Retention).Unix())).
-		If(table.Lacks(attribute)))
+		If("first-refusal-in-minute", table.Lacks(attribute))) // or a later one hides when the wait began
 	if errors.Is(err, table.ErrStale) {
 		return nil
 	}

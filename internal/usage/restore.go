@@ -1,7 +1,17 @@
 package usage
 
-import "github.com/seatlease/seatlease/internal/table"
+import (
+	"strings"
+
+	"github.com/seatlease/seatlease/internal/table"
+)
 
 // IsRound reports whether a key is the reaper's bookmark, which it writes even to
 // a table without licenses, and makes anew where there is none.
 func IsRound(key table.Key) bool { return key == roundKey }
+
+// IsProgress reports whether a key says how far a license's days are summarized.
+func IsProgress(key table.Key) bool {
+	licenseID, ok := strings.CutPrefix(key.Partition, partition(""))
+	return ok && key == progressKey(licenseID)
+}

@@ -3,7 +3,6 @@ package usage
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
 	"sort"
 
@@ -24,9 +23,6 @@ func (h seatHistory) at(t table.Time) int {
 	return h[max(0, sort.Search(len(h), func(i int) bool { return h[i].at > t })-1)].seats
 }
 
-// The actions, in the record of changes, whose request may give seats.
-var seatActions = []string{"createLicense", "changeLicense"}
-
 // seatHistory reads the record of changes back to a moment. Those records expire
 // and may have gaps, so what the last summary found counts too.
 func (s Store) seatHistory(ctx context.Context, lic license.License, done progress, since table.Time) (seatHistory, error) {
@@ -38,10 +34,8 @@ func (s Store) seatHistory(ctx context.Context, lic license.License, done progre
 		}
 		cursor, more = next, next != ""
 		for _, change := range changes {
-			var request struct{ Seats *int }
-			if slices.Contains(seatActions, change.Action) && !change.Uncertain &&
-				json.Unmarshal([]byte(change.Request), &request) == nil && request.Seats != nil {
-				history = append(history, seatChange{change.At, *request.Seats})
+			if change.Seats != nil && !change.Uncertain {
+				history = append(history, seatChange{change.At, *change.Seats})
 				more = more && change.At > since
 			}
 		}

@@ -1,6 +1,7 @@
 package usage
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -110,8 +111,8 @@ func (s Store) summarizeEach(ctx context.Context, ids []string, through table.Ti
 }
 
 func (s Store) summarize(ctx context.Context, id string, through table.Time) error {
-	lic, err := s.Licenses.Load(ctx, id)
-	if err != nil || lic.CreatedAt >= through {
+	lic, err := s.Pools.Load(ctx, id)
+	if err := cmp.Or(err, lic.Writable()); err != nil || lic.CreatedAt >= through {
 		return err
 	}
 	done, err := getOrZero[progress](ctx, s.Table, progressKey(id))

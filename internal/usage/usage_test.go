@@ -175,3 +175,16 @@ func TestABadPeriodIsRefusedByName(t *testing.T) {
 		ask(s, api.License{ID: "7k2m9x4qw8r3tb"}, "").Fails(404, "not_found")
 	})
 }
+
+// Guard: first-refusal-in-minute
+func TestAWantedSeatCountsFromTheFirstRefusal(t *testing.T) {
+	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
+		sleepUntilMidnight()
+		lic := longLicense(s, 0)
+		for range 2 {
+			s.Checkout(lic, "ada").Fails(409, "no_seats")
+			time.Sleep(18 * time.Second)
+		}
+		expect.Equal(t, report(s, lic, "").WorkingHours, 0.01)
+	})
+}

@@ -57,18 +57,18 @@ func seedYear(file string, today time.Time) (licenseID string) {
 	defer func() { check(store.Close()) }()
 	clock := func() time.Time { return now.Add(time.Hour) }
 	licenses := license.NewStore(store, signing.NewKeyring(signingSecret).LicenseSeeds(), clock)
-	lic, _, err := licenses.Create(ctx, "", license.Terms{Product: "editor", Seats: reportSeats})
+	pools := pool.New(store, licenses, clock, metrics.Discard{}, pool.Limits{})
+	lic, _, err := pools.Create(ctx, "", license.Terms{Product: "editor", Seats: reportSeats})
 	check(err)
 	summarize := func() {
-		pools, changes := pool.New(store, licenses, clock, metrics.Discard{}), access.NewStore(store, "", clock)
-		check(usage.Store{Table: store, Licenses: licenses, Pools: pools, Access: changes, Now: clock}.Summarize(ctx))
+		check(usage.Store{Table: store, Licenses: licenses, Pools: pools, Access: access.NewStore(store, "", clock), Now: clock}.Summarize(ctx))
 	}
 	for ; now.Before(today); now = now.Add(day) {
 		if now.Day() == 1 {
 			summarize()
 		}
 		// A license whose counter stands still is taken to be idle.
-		ops := []table.Op{table.Update(license.CounterKey(lic.ID), table.Add(license.AttrMoves, 2*reportSeats))}
+		ops := []table.Op{table.Update(pool.CounterKey(lic.ID), table.Add("moves", 2*reportSeats))}
 		for seat := range reportSeats {
 			from := now.Add(7*time.Hour + rand.N(3*time.Hour))
 			until := table.At(from.Add(4*time.Hour + rand.N(6*time.Hour)))

@@ -38,10 +38,19 @@ func (m *Meter) Take() (u Usage) {
 
 // Get implements [table.Table].
 func (m *Meter) Get(ctx context.Context, keys ...table.Key) ([]table.Item, error) {
+	return m.read(ctx, keys, 1)
+}
+
+// Snapshot implements [table.Table]. As a transaction, it pays twice for each item.
+func (m *Meter) Snapshot(ctx context.Context, keys ...table.Key) ([]table.Item, error) {
+	return m.read(ctx, keys, 2)
+}
+
+func (m *Meter) read(ctx context.Context, keys []table.Key, rate float64) ([]table.Item, error) {
 	items, err := m.store.Get(ctx, keys...)
 	used := Usage{Rounds: 1}
 	for _, item := range items {
-		used.Reads += readUnits(item)
+		used.Reads += rate * readUnits(item)
 	}
 	m.Add(used)
 	return items, err
@@ -101,10 +110,7 @@ func (m *Meter) Write(ctx context.Context, ops ...table.Op) error {
 }
 
 func (m *Meter) write(ctx context.Context, ops []table.Op, rate float64, apply func() error) error {
-	keys := make([]table.Key, len(ops))
-	for i, op := range ops {
-		keys[i] = op.Key
-	}
+	keys := table.Keys(ops)
 	before, beforeErr := m.store.Get(ctx, keys...)
 	outcome := apply()
 	after, afterErr := m.store.Get(ctx, keys...)

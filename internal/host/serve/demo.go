@@ -61,14 +61,14 @@ type demo struct {
 // printDemo creates the demo license, unless an earlier run has, and shows how to use it.
 func printDemo(ctx context.Context, opts Options, cfg host.Config, url string) error {
 	licenses := license.NewStore(cfg.Table, cfg.Keyring.LicenseSeeds(), time.Now)
-	lic, created, err := licenses.Create(ctx, "demo", license.Terms{
+	lic, created, err := host.New(cfg).Pools.Create(ctx, "demo", license.Terms{
 		Product: "demo", Name: "Demo license", Seats: 3, TTLSeconds: 30, SkewSeconds: 1, Entitlements: []string{"export"},
 	})
 	if err != nil {
 		return fmt.Errorf("creating the demo license: %w", err)
 	}
 	if created { // the usage report reads past seat counts from the record
-		change := access.Change{License: lic.ID, Action: "createLicense", Request: fmt.Sprintf(`{"seats":%d}`, lic.Seats)}
+		change := access.Change{License: lic.ID, Action: "createLicense", Seats: &lic.Seats, Request: fmt.Sprintf(`{"seats":%d}`, lic.Seats)}
 		if err := access.NewStore(cfg.Table, "", time.Now).Record(ctx, access.Token{ID: "root", Name: "serve --demo"}, change); err != nil {
 			return err
 		}

@@ -12,6 +12,7 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/seatlease/seatlease/internal/table"
+	"github.com/seatlease/seatlease/internal/table/rules"
 )
 
 // ErrLocked means that another process has the file open.
@@ -67,6 +68,14 @@ func (t *Table) Get(ctx context.Context, keys ...table.Key) ([]table.Item, error
 		return nil, err
 	}
 	return items, nil
+}
+
+// Snapshot implements [table.Table]. Here every Get is one.
+func (t *Table) Snapshot(ctx context.Context, keys ...table.Key) ([]table.Item, error) {
+	if err := rules.ValidateKeys(keys); err != nil {
+		return nil, err
+	}
+	return t.Get(ctx, keys...)
 }
 
 // Update implements [table.Table].

@@ -78,6 +78,23 @@ func (t *Table) Get(ctx context.Context, keys ...table.Key) ([]table.Item, error
 	return items, nil
 }
 
+// Snapshot implements [table.Table].
+func (t *Table) Snapshot(ctx context.Context, keys ...table.Key) ([]table.Item, error) {
+	gets := make([]types.TransactGetItem, len(keys))
+	for i, key := range keys {
+		gets[i].Get = &types.Get{TableName: t.name, Key: key.Item()}
+	}
+	out, err := t.client.TransactGetItems(ctx, &dynamodb.TransactGetItemsInput{TransactItems: gets})
+	if err != nil {
+		return nil, translate(err)
+	}
+	items := make([]table.Item, len(keys))
+	for i, response := range out.Responses {
+		items[i] = present(response.Item)
+	}
+	return items, nil
+}
+
 // Query implements [table.Table].
 func (t *Table) Query(ctx context.Context, r table.Range) iter.Seq2[table.Item, error] {
 	keys := expression.Key(table.Partition).Equal(expression.Value(r.Partition))

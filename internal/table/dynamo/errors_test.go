@@ -62,7 +62,7 @@ func TestFailuresAreToldFromRefusals(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				store := canned(c.answer)
 				op := func(sort string) table.Op {
-					return table.Update(table.Key{Partition: "p", Sort: sort}, table.Add("n", 1)).If(table.Exists())
+					return table.Update(table.Key{Partition: "p", Sort: sort}, table.Add("n", 1)).If("", table.Exists())
 				}
 				began := time.Now()
 				var err error
@@ -85,6 +85,12 @@ func TestFailuresAreToldFromRefusals(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestASnapshotThatMeetsATransactionIsBusy(t *testing.T) {
+	store := canned(func(*http.Request) (*http.Response, error) { return tabletest.Cancellation("TransactionConflict"), nil })
+	_, err := store.Snapshot(t.Context(), table.FormatKey)
+	expect.Error(t, err, table.ErrBusy)
 }
 
 func TestCreateAcceptsAnExistingTable(t *testing.T) {

@@ -41,6 +41,8 @@ func condition(c table.Condition) expression.ConditionBuilder {
 		return name.LessThan(value)
 	case table.TestAtLeast:
 		return name.GreaterThanEqual(value)
+	case table.TestAtMost:
+		return name.AttributeNotExists().Or(name.LessThanEqual(value))
 	}
 	panic("dynamo: unknown test")
 }

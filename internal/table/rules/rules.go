@@ -15,16 +15,19 @@ import (
 )
 
 // Validate refuses the transactions that DynamoDB refuses.
-func Validate(ops []table.Op) error {
-	if len(ops) == 0 || len(ops) > table.MaxOps {
-		return fmt.Errorf("a transaction takes 1 to %d items, not %d", table.MaxOps, len(ops))
+func Validate(ops []table.Op) error { return ValidateKeys(table.Keys(ops)) }
+
+// ValidateKeys refuses a set of items that no transaction can read or write.
+func ValidateKeys(keys []table.Key) error {
+	if len(keys) == 0 || len(keys) > table.MaxOps {
+		return fmt.Errorf("a transaction takes 1 to %d items, not %d", table.MaxOps, len(keys))
 	}
-	seen := make(map[table.Key]bool, len(ops))
-	for _, op := range ops {
-		if seen[op.Key] {
-			return fmt.Errorf("a transaction has two actions on %v", op.Key)
+	seen := make(map[table.Key]bool, len(keys))
+	for _, key := range keys {
+		if seen[key] {
+			return fmt.Errorf("a transaction has two actions on %v", key)
 		}
-		seen[op.Key] = true
+		seen[key] = true
 	}
 	return nil
 }
@@ -72,6 +75,9 @@ func holds(c table.Condition, item table.Item) bool {
 	case table.TestAtLeast:
 		n, ok := item.Number(c.Name)
 		return ok && n >= operand(c.Value)
+	case table.TestAtMost:
+		n, ok := item.Number(c.Name)
+		return item[c.Name] == nil || ok && n <= operand(c.Value)
 	}
 	panic("rules: unknown test")
 }

@@ -56,7 +56,16 @@ func New(t testing.TB, store table.Table, changes ...func(*host.Config)) *Server
 		change(&cfg)
 	}
 	s.Service = host.New(cfg)
-	s.Client = Client{T: t, Handler: s.Service.Handler(api.All)}
+	handler := s.Service.Handler(api.All)
+	s.Client = Client{T: t, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// One process makes its requests wait for each other, so a request that
+		// is staged in the middle of another goes to a process of its own.
+		if s.Store.Staging() {
+			host.New(cfg).Handler(api.All).ServeHTTP(w, r)
+		} else {
+			handler.ServeHTTP(w, r)
+		}
+	})}
 	return s
 }
 
@@ -120,6 +129,22 @@ func (c Client) Change(lic api.License, body string) api.License {
 	return Read[api.License](c.Admin("PATCH", "/licenses/"+lic.ID, body).Is(200))
 }
 
+// ReplaceKey returns the license with a new key.
+func (c Client) ReplaceKey(lic api.License) api.License {
+	c.T.Helper()
+	lic.Key = Read[api.LicenseKey](c.Admin("POST", "/licenses/"+lic.ID+"/key", "").Is(200)).Key
+	return lic
+}
+
+// Actions returns what a license's record of changes says was done, newest first.
+func (c Client) Actions(lic api.License) (actions []string) {
+	c.T.Helper()
+	for _, change := range Read[api.ChangeList](c.Admin("GET", "/licenses/"+lic.ID+"/changes", "").Is(200)).Changes {
+		actions = append(actions, change.Action)
+	}
+	return actions
+}
+
 // Attempt returns one checkout, which can be sent any number of times.
 func (c Client) Attempt(lic api.License, holder string, more ...string) func() Answer {
 	name, _ := json.Marshal(holder)
@@ -158,6 +183,12 @@ func (c Client) Release(lease api.Lease) Answer {
 // Revoke takes a lease back.
 func (c Client) Revoke(lic api.License, lease api.Lease) Answer {
 	return c.Admin("DELETE", "/licenses/"+lic.ID+"/leases/"+lease.ID, "")
+}
+
+// RevokeMany revokes the leases in a scope: "all" or "excess".
+func (c Client) RevokeMany(lic api.License, scope string) api.Revocation {
+	c.T.Helper()
+	return Read[api.Revocation](c.Admin("POST", "/licenses/"+lic.ID+"/revocations", `{"scope":"`+scope+`"}`).Is(200))
 }
 
 // ExpectStored checks that an audit finds the counts in order, with n leases stored.

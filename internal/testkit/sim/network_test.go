@@ -23,7 +23,6 @@ type exchange struct {
 	status       int
 	request      []byte
 	body         []byte
-	troubled     bool // by a store call that failed
 	answer       struct {
 		ID, Code, Token string
 		ExpiresIn       int `json:"expires_in"`
@@ -38,6 +37,9 @@ func (w *world) carry(r *http.Request) (*http.Response, error) {
 	}
 	if w.suffers("late request", 0.05) {
 		w.later([]time.Duration{time.Second, 15 * time.Second, time.Minute}[w.pick(3)], func() { w.deliver(r, body) })
+	}
+	if w.suffers("eager retry", 0.1) {
+		w.later(300*time.Millisecond, func() { w.deliver(r, body) })
 	}
 	answered := make(chan *httptest.ResponseRecorder, 1)
 	if !w.suffers("dropped request", 0.03) {
@@ -68,12 +70,10 @@ func (w *world) deliver(r *http.Request, body []byte) *httptest.ResponseRecorder
 	ex := &exchange{method: r.Method, path: r.URL.Path, request: body, arrived: time.Now()}
 	w.locked(func() { w.oracle.arrived(ex) })
 
-	recorder, wayBack := httptest.NewRecorder(), w.upTo(time.Millisecond)
+	recorder := httptest.NewRecorder()
 	w.servers[w.pick(len(w.servers))].Handler.ServeHTTP(recorder, r)
-	time.Sleep(wayBack) // the charges of one batch return at one instant
 	if !inv.dead {
-		ex.status, ex.troubled = recorder.Code, inv.troubled
-		ex.body = recorder.Body.Bytes()
+		ex.status, ex.body = recorder.Code, recorder.Body.Bytes()
 		_ = json.Unmarshal(ex.body, &ex.answer) // a 204 has no body
 	}
 	w.locked(func() { w.oracle.answered(ex) })

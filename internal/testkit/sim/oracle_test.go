@@ -1,9 +1,9 @@
 package sim
 
 import (
-	"math"
 	"net/http"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,24 +18,31 @@ import (
 type oracle struct {
 	w       *world
 	lic     license.License
-	counter *license.Counter
+	counter *pool.Counter
 	leases  map[pool.ID]pool.Lease // those stored now
 	past    map[pool.ID]*past      // of every lease ever stored
 
 	credits credits
 
-	drawnAt        map[int64]time.Time // of each ticket
-	seatsBefore    int                 // the commit under way
-	stored, seated []pool.Lease        // by it; the seated as they were before
+	drawnAt  map[int64]time.Time   // of each ticket
+	inFlight map[*transaction]bool // those that are not yet wholly visible
 
 	asking map[*exchange]*circumstances
 	seats  map[*client.Seat]bool
 }
 
+// transaction is one commit, from when it is certain until it is wholly visible.
+type transaction struct {
+	by             *invocation
+	before         circumstances // which a reader may still see
+	stored, seated []pool.Lease  // the seated as they were before
+}
+
 type past struct {
 	expiresAt  table.Time // at its end
 	keyNumber  int
-	storedAt   time.Time
+	visibleAt  time.Time // zero until all of its first transaction is
+	missable   bool      // the license changed before that, so the sweep for the change may miss it
 	borrowed   bool
 	overlooked int       // polls in a row that left it waiting beside a free seat
 	promised   time.Time // the latest deadline that any answer gave
@@ -48,13 +55,14 @@ type circumstances struct {
 	leastCredits  int64 // on the meter
 	everFull      bool
 	everOutranked bool // if it is a waiter's poll: no seat was free for it
+	troubled      bool // some store call failed
 	keyNumber     int  // at its arrival
 }
 
 func newOracle(w *world) *oracle {
 	return &oracle{
 		w: w, leases: map[pool.ID]pool.Lease{}, past: map[pool.ID]*past{}, drawnAt: map[int64]time.Time{},
-		asking: map[*exchange]*circumstances{}, seats: map[*client.Seat]bool{},
+		inFlight: map[*transaction]bool{}, asking: map[*exchange]*circumstances{}, seats: map[*client.Seat]bool{},
 	}
 }
 
@@ -66,16 +74,42 @@ func decode[T any](o *oracle, item table.Item) T {
 	return value
 }
 
+// begin is told of a commit before any of its items.
+func (o *oracle) begin(by *invocation) *transaction {
+	txn := &transaction{by: by, before: o.present(&exchange{})}
+	o.inFlight[txn] = true
+	return txn
+}
+
+func (o *oracle) visible(txn *transaction) {
+	delete(o.inFlight, txn)
+	for _, lease := range txn.stored {
+		o.past[lease.ID].visibleAt = time.Now()
+	}
+}
+
+// troubled is told of each store call that fails. Requests share their store
+// calls, so it may have hindered any that is under way.
+func (o *oracle) troubled() {
+	for _, during := range o.asking {
+		during.troubled = true
+	}
+}
+
 // changed is told of each item of a commit.
-func (o *oracle) changed(key table.Key, item table.Item) {
+func (o *oracle) changed(txn *transaction, key table.Key, item table.Item) {
 	switch kind, name, _ := strings.Cut(key.Sort, "#"); kind {
 	case "license":
 		o.lic = decode[license.License](o, item)
 		o.w.note("license %+v", o.lic.Version)
+		o.licenseChanged(txn)
 	case "counter":
 		if o.counter = nil; item != nil {
-			o.counter = new(decode[license.Counter](o, item))
+			o.counter = new(decode[pool.Counter](o, item))
 			o.w.note("counter %+v", *o.counter)
+			if o.counter.SweepingUntil != 0 {
+				o.w.seen["sweep turn"]++
+			}
 		}
 	case "renders", "charge", "renewal", "plan":
 		o.meterChanged(key, item)
@@ -83,7 +117,7 @@ func (o *oracle) changed(key table.Key, item table.Item) {
 		ticket, _ := item.Number("ticket")
 		o.drawnAt[ticket] = time.Now()
 	case "seat":
-		o.leaseChanged(pool.ID(name), item)
+		o.leaseChanged(txn, pool.ID(name), item)
 	case "ended":
 		record := decode[struct {
 			Summary pool.Ended `dynamodbav:"summary"`
@@ -92,7 +126,20 @@ func (o *oracle) changed(key table.Key, item table.Item) {
 	}
 }
 
-func (o *oracle) leaseChanged(id pool.ID, item table.Item) {
+func (o *oracle) licenseChanged(txn *transaction) {
+	if txn.by != nil {
+		if txn.by.licenseChanges++; txn.by.licenseChanges > 1 {
+			o.w.fail("one request changed the license twice")
+		}
+	}
+	for id := range o.leases {
+		if p := o.past[id]; p.visibleAt.IsZero() {
+			p.missable = true
+		}
+	}
+}
+
+func (o *oracle) leaseChanged(txn *transaction, id pool.ID, item table.Item) {
 	old, existed := o.leases[id]
 	if item == nil {
 		if existed {
@@ -110,15 +157,15 @@ func (o *oracle) leaseChanged(id pool.ID, item table.Item) {
 	case !existed && o.past[id] != nil:
 		o.w.fail("%s came back after its end", id)
 	case !existed:
-		o.past[id] = &past{keyNumber: lease.KeyNumber, storedAt: time.Now(), borrowed: lease.Borrowed}
-		if o.stored = append(o.stored, lease); !lease.Waiting() {
-			o.seated = append(o.seated, lease)
+		o.past[id] = &past{keyNumber: lease.KeyNumber, borrowed: lease.Borrowed}
+		if txn.stored = append(txn.stored, lease); !lease.Waiting() {
+			txn.seated = append(txn.seated, lease)
 		}
 		if lease.Borrowed {
 			o.w.seen["loan"]++
 		}
 	case old.Waiting() && !lease.Waiting():
-		o.seated = append(o.seated, old)
+		txn.seated = append(txn.seated, old)
 		o.w.seen["promotion"]++
 	case lease.Returned != old.Returned:
 		o.w.seen["loan returned"]++
@@ -147,43 +194,71 @@ func (o *oracle) checkPromiseKept(id pool.ID) {
 }
 
 // committed checks what must hold between any two transactions.
-func (o *oracle) committed() {
+func (o *oracle) committed(txn *transaction) {
 	o.checkCredits()
-	seats, waiting := o.count(func(pool.Lease) bool { return true })
-	for _, lease := range append(o.stored, o.seated...) {
+	for _, lease := range slices.Concat(txn.stored, txn.seated) {
 		if o.lic.Status != license.Active || o.lic.Deleted || lease.KeyNumber != o.lic.KeyNumber {
 			o.w.fail("%s was granted on terms that no longer held", lease.ID)
 		}
 	}
-	for _, lease := range o.stored {
+	for _, lease := range txn.stored {
 		o.checkCap(lease)
 	}
-	for _, lease := range o.seated {
-		switch {
-		case seats == o.seatsBefore:
-			o.w.seen["shared seat"]++
-		case seats > o.lic.Seats:
-			o.w.fail("too many: %s makes %d seats of %d", lease.ID, seats, o.lic.Seats)
-		default:
-			o.checkOrder(lease)
-		}
+	if len(txn.stored) > 1 {
+		o.w.seen["shared transaction"]++
 	}
-	o.stored, o.seated, o.seatsBefore = nil, nil, seats
+	o.checkGrants(txn.seated)
 	if o.counter == nil {
 		return
 	}
-	if o.counter.Used != seats || o.counter.Waiting != waiting {
+	if seats, waiting := o.count(func(pool.Lease) bool { return true }); o.counter.Used != seats || o.counter.Waiting != waiting {
 		o.w.fail("the counter says %+v, and the leases make %d seats and %d waiters", *o.counter, seats, waiting)
 	}
-	for _, lease := range o.leases {
-		if at := o.counter.SweepAt; at == 0 || at > lease.ExpiresAt.Add(o.lic.Skew()) {
+	if o.counter.Waiting > o.w.limits.Queue {
+		o.w.fail("%d wait in a queue for %d", o.counter.Waiting, o.w.limits.Queue)
+	} else if o.counter.Waiting == o.w.limits.Queue {
+		o.w.seen["full queue"]++
+	}
+	for id, lease := range o.leases {
+		latest := lease.ExpiresAt.Add(o.lic.Skew())
+		if o.past[id].missable {
+			latest = max(latest, table.At(time.Now().Add(table.CommitTime+clockSpread)))
+		}
+		if at := o.counter.SweepAt; at == 0 || at > latest {
 			o.w.fail("%s would lapse unnoticed: sweepAt is %d", lease.ID, at)
 		}
 	}
-	for ex, c := range o.asking {
-		o.observe(ex, c)
+	for ex, during := range o.asking {
+		during.include(o.present(ex))
 	}
 	o.checkClients()
+}
+
+// checkGrants is the first promise. It goes by live leases alone: a holder whose
+// stored leases are all dead has no seat to share.
+func (o *oracle) checkGrants(seated []pool.Lease) {
+	// A server decides some time before its write lands.
+	live := func(lease pool.Lease) bool { return o.liveAt(lease, time.Now().Add(-slowestWrite)) }
+	isNew := func(lease pool.Lease) bool {
+		return slices.ContainsFunc(seated, func(other pool.Lease) bool { return other.ID == lease.ID })
+	}
+	hasSeat := map[string]bool{}
+	for _, lease := range o.leases {
+		if o.lic.CountBy == license.ByHolder && !lease.Waiting() && live(lease) && !isNew(lease) {
+			hasSeat[person(lease)] = true
+		}
+	}
+	for _, lease := range seated {
+		if hasSeat[person(lease)] {
+			o.w.seen["shared seat"]++
+			continue
+		}
+		if seats, _ := o.count(func(l pool.Lease) bool { return live(l) || isNew(l) }); seats > o.lic.Seats {
+			o.w.fail("too many: %s makes %d seats of %d", lease.ID, seats, o.lic.Seats)
+		}
+		o.checkOrder(lease)
+		hasSeat[person(lease)] = o.lic.CountBy == license.ByHolder
+	}
 }
 
 // checkClients is the third promise: no client believes in more time than the server has stored.
@@ -205,7 +280,7 @@ func (o *oracle) checkOrder(seated pool.Lease) {
 		came = o.drawnAt[seated.Ticket]
 	}
 	for id, other := range o.leases {
-		if other.Waiting() && other.Ticket != seated.Ticket && o.past[id].storedAt.Before(came) {
+		if since := o.past[id].visibleAt; other.Waiting() && other.Ticket != seated.Ticket && !since.IsZero() && since.Before(came) {
 			o.w.fail("%s took a seat past %s", seated.ID, id)
 		}
 	}
@@ -225,9 +300,10 @@ func (o *oracle) checkCap(lease pool.Lease) {
 	}
 }
 
-func (o *oracle) live(lease pool.Lease) bool {
+func (o *oracle) liveAt(lease pool.Lease, at time.Time) bool {
 	claimed := lease.KeyNumber == o.lic.KeyNumber && lease.Returned == ""
-	return (claimed || lease.Borrowed && !o.lic.EarlyReturn) && table.At(time.Now()) <= lease.ExpiresAt.Add(o.lic.Skew())
+	return o.past[lease.ID].missable ||
+		(claimed || lease.Borrowed && !o.lic.EarlyReturn) && table.At(at) <= lease.ExpiresAt.Add(o.lic.Skew())
 }
 
 // count returns the seats and the waiters among some of the stored leases.
@@ -247,17 +323,33 @@ func (o *oracle) count(include func(pool.Lease) bool) (seats, waiting int) {
 	return len(taken), waiting
 }
 
-func (o *oracle) observe(ex *exchange, during *circumstances) {
+// present returns a request's circumstances at this moment.
+func (o *oracle) present(ex *exchange) circumstances {
 	poller := o.leases[pool.ID(path.Base(path.Dir(ex.path)))]
-	seats, ahead := o.count(func(l pool.Lease) bool { return o.live(l) && l.Ticket <= poller.Ticket && l.ID != poller.ID })
-	during.leastCredits = min(during.leastCredits, o.credits.daily()+o.credits.subscription)
-	during.everFull = during.everFull || seats >= o.lic.Seats
-	during.everOutranked = during.everOutranked || !poller.Waiting() || seats+ahead >= o.lic.Seats || o.lic.Status != license.Active
+	seats, ahead := o.count(func(l pool.Lease) bool {
+		return o.liveAt(l, time.Now()) && l.Ticket <= poller.Ticket && l.ID != poller.ID
+	})
+	return circumstances{
+		leastCredits:  o.credits.daily() + o.credits.subscription,
+		everFull:      seats >= o.lic.Seats,
+		everOutranked: !poller.Waiting() || seats+ahead >= o.lic.Seats || o.lic.Status != license.Active,
+		keyNumber:     o.lic.KeyNumber,
+	}
 }
 
+func (c *circumstances) include(moment circumstances) {
+	c.leastCredits, c.keyNumber = min(c.leastCredits, moment.leastCredits), min(c.keyNumber, moment.keyNumber)
+	c.everFull, c.everOutranked = c.everFull || moment.everFull, c.everOutranked || moment.everOutranked
+}
+
+// arrived counts a transaction that is partly visible as not having happened
+// too: its request has had no answer yet.
 func (o *oracle) arrived(ex *exchange) {
-	o.asking[ex] = &circumstances{leastCredits: math.MaxInt64, keyNumber: o.lic.KeyNumber}
-	o.observe(ex, o.asking[ex])
+	during := o.present(ex)
+	for txn := range o.inFlight {
+		during.include(txn.before)
+	}
+	o.asking[ex] = &during
 }
 
 func (o *oracle) answered(ex *exchange) {
@@ -274,7 +366,7 @@ func (o *oracle) answered(ex *exchange) {
 		o.checkReceipt(ex, during)
 	case answer.Code == "no_seats" && !during.everFull: // the second promise
 		o.w.fail("too few: refused while a seat was free")
-	case ex.status == http.StatusAccepted && !ex.troubled:
+	case ex.status == http.StatusAccepted && !during.troubled:
 		// One poll may lose a race to a change that then does nothing more.
 		p := o.past[pool.ID(answer.ID)]
 		if p.overlooked++; during.everOutranked {

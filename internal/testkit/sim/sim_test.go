@@ -17,7 +17,9 @@ import (
 
 	"github.com/seatlease/seatlease/internal/api"
 	"github.com/seatlease/seatlease/internal/host"
+	"github.com/seatlease/seatlease/internal/lib/batch"
 	"github.com/seatlease/seatlease/internal/license"
+	"github.com/seatlease/seatlease/internal/pool"
 	"github.com/seatlease/seatlease/internal/table"
 	"github.com/seatlease/seatlease/internal/testkit/apitest"
 	"github.com/seatlease/seatlease/internal/testkit/expect"
@@ -31,6 +33,9 @@ var (
 
 // fixedSeeds run in every test run.
 const fixedSeeds = 40
+
+// The requests of one batch wake together, and must go on one at a time.
+func init() { batch.Woken = func(place int) { time.Sleep(time.Duration(place)) } }
 
 func TestSimulation(t *testing.T) {
 	enough := func(seeds int, total tally) bool {
@@ -60,6 +65,7 @@ func TestSimulation(t *testing.T) {
 
 var mustHappen = []string{
 	"conflict", "lost answer", "resent write", "late write", "function died", "stale index", "empty page",
+	"torn transaction", "snapshot met a transaction", "full transaction", "shared transaction", "sweep turn", "full queue",
 	"late request", "crash", "sleep", "offline", "released", "lapsed", "revoked",
 	"no_seats", "busy", "lease_lost", "lease_revoked", "license_suspended", "invalid_credentials",
 	"promotion", "shared seat", "holder_limit", "loan", "loan returned", "invalid_request",
@@ -88,6 +94,9 @@ type world struct {
 	seen    tally
 	history hash.Hash64
 
+	tearChance float64
+	limits     pool.Limits
+
 	memory  *memory
 	oracle  *oracle
 	servers []*apitest.Server
@@ -99,8 +108,8 @@ type world struct {
 // The promises assume that these two together stay within the skew.
 const (
 	clockSpread  = 900 * time.Millisecond
-	slowestWrite = time.Second
-	leastSkew    = 2 // seconds
+	slowestWrite = 2 * time.Second // until all of its items are visible
+	leastSkew    = 3               // seconds
 )
 
 const runTime = 5 * time.Minute
@@ -125,15 +134,21 @@ func (w *world) run() {
 		world:      w,
 		partitions: map[string]map[string]table.Item{},
 		indexed:    map[string]map[table.Key]table.Item{},
+		late:       map[table.Key]table.Item{},
 		index:      map[string][]table.Item{},
 	}
-	for range 3 {
-		server := apitest.New(w.t, w.memory, func(cfg *host.Config) { cfg.Table, cfg.Log = w.memory, slog.New(slog.DiscardHandler) })
+	// Small limits let a few leases fill a transaction or the queue, and make a large pool.
+	w.limits = pool.Limits{Transaction: []int{6, 9, table.MaxOps}[w.pick(3)], Queue: []int{2, pool.MaxQueue}[w.pick(2)], SmallPool: []int{1, 250}[w.pick(2)]}
+	for range 1 + w.pick(3) {
+		server := apitest.New(w.t, w.memory, func(cfg *host.Config) {
+			cfg.Table, cfg.Log, cfg.Limits = w.memory, slog.New(slog.DiscardHandler), w.limits
+		})
 		server.Clock = w.upTo(clockSpread)
 		w.servers = append(w.servers, server)
 	}
 	w.lic = w.servers[0].NewLicense(1+w.pick(4), w.someTimes(), w.somePolicy(), `"max_borrow_seconds":60`)
 	w.servers[0].Admin("PUT", "/licenses/"+w.lic.ID+"/meters/renders", w.somePlan()).Is(200)
+	w.tearChance = []float64{0.05, 0.3}[w.pick(2)]
 	w.hazard = []float64{0.1, 1, 1, 3}[w.pick(4)]
 
 	w.end = time.Now().Add(runTime)

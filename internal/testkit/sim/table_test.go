@@ -20,10 +20,17 @@ type memory struct {
 	partitions map[string]map[string]table.Item
 	indexed    map[string]map[table.Key]table.Item // what the index would hold, were it up to date
 	index      map[string][]table.Item             // as it was last seen
+
+	// late holds the items that a certain transaction has yet to reach, as they
+	// still read. The partitions and the oracle have their new values already.
+	late map[table.Key]table.Item
 }
 
 // invocation is one run of a function, which may die between any two store calls.
-type invocation struct{ dead, troubled bool }
+type invocation struct {
+	dead           bool
+	licenseChanges int
+}
 
 type invocationKey struct{}
 
@@ -32,20 +39,18 @@ func (m *memory) enter(ctx context.Context, slowest time.Duration) error {
 	m.count("store calls")
 	if inv, ok := ctx.Value(invocationKey{}).(*invocation); ok {
 		if inv.dead = inv.dead || m.suffers("function died", 0.005); inv.dead {
-			return fmt.Errorf("%w: the function died", busy(ctx))
+			return fmt.Errorf("%w: the function died", m.busy())
 		}
 	}
 	if ctx.Err() != nil || m.suffers("throttled", 0.01) {
-		return busy(ctx)
+		return m.busy()
 	}
 	m.travel(slowest)
 	return nil
 }
 
-func busy(ctx context.Context) error {
-	if inv, ok := ctx.Value(invocationKey{}).(*invocation); ok {
-		inv.troubled = true
-	}
+func (m *memory) busy() error {
+	m.locked(m.oracle.troubled)
 	return table.ErrBusy
 }
 
@@ -62,6 +67,38 @@ func (m *memory) get(key table.Key) (table.Item, error) {
 	return m.partitions[key.Partition][key.Sort], nil
 }
 
+// visible returns an item as a reader sees it.
+func (m *memory) visible(key table.Key) table.Item {
+	if item, late := m.late[key]; late {
+		return item
+	}
+	return m.partitions[key.Partition][key.Sort]
+}
+
+func (m *memory) isLate(key table.Key) bool {
+	_, late := m.late[key]
+	return late
+}
+
+func (m *memory) Snapshot(ctx context.Context, keys ...table.Key) (items []table.Item, err error) {
+	if err := cmp.Or(rules.ValidateKeys(keys), m.enter(ctx, slowestRead)); err != nil {
+		return nil, err
+	}
+	m.locked(func() {
+		if slices.ContainsFunc(keys, m.isLate) {
+			m.seen["snapshot met a transaction"]++
+			return
+		}
+		for _, key := range keys {
+			items = append(items, m.visible(key))
+		}
+	})
+	if m.travel(slowestRead); items == nil {
+		return nil, m.busy()
+	}
+	return items, nil
+}
+
 // Get reads its keys at different moments, in either order.
 func (m *memory) Get(ctx context.Context, keys ...table.Key) ([]table.Item, error) {
 	items, first := make([]table.Item, len(keys)), m.pick(len(keys))
@@ -70,7 +107,7 @@ func (m *memory) Get(ctx context.Context, keys ...table.Key) ([]table.Item, erro
 			return nil, err
 		}
 		i := (first + n) % len(keys)
-		m.locked(func() { items[i], _ = m.get(keys[i]) })
+		m.locked(func() { items[i] = m.visible(keys[i]) })
 	}
 	m.travel(slowestRead)
 	return items, nil
@@ -90,9 +127,15 @@ func (m *memory) Query(ctx context.Context, r table.Range) iter.Seq2[table.Item,
 			}
 			var page []table.Item
 			m.locked(func() {
-				items := m.partitions[r.Partition]
+				items := map[string]table.Item{}
+				maps.Copy(items, m.partitions[r.Partition])
+				for key, item := range m.late {
+					if key.Partition == r.Partition {
+						items[key.Sort] = item
+					}
+				}
 				for _, sort := range slices.Sorted(maps.Keys(items)) {
-					if strings.HasPrefix(sort, r.Prefix) && sort > after {
+					if items[sort] != nil && strings.HasPrefix(sort, r.Prefix) && sort > after {
 						page = append(page, items[sort])
 					}
 				}
@@ -155,41 +198,72 @@ func (m *memory) Write(ctx context.Context, ops ...table.Op) error {
 }
 
 func (m *memory) write(ctx context.Context, ops []table.Op) ([]table.Item, error) {
-	if err := cmp.Or(rules.Validate(ops), m.enter(ctx, slowestWrite/2)); err != nil {
+	if err := cmp.Or(rules.Validate(ops), m.enter(ctx, slowestWrite/4)); err != nil {
 		return nil, err
 	}
 	switch {
 	case m.suffers("conflict", 0.05):
-		return nil, busy(ctx)
+		return nil, m.busy()
 	case m.suffers("lost answer", 0.03):
-		_, _ = m.commit(ops)
-		return nil, busy(ctx)
+		m.later(time.Microsecond, func() { _, _ = m.commit(ctx, ops) })
+		m.travel(slowestRead)
+		return nil, m.busy()
 	case m.suffers("late write", 0.02):
-		m.later(slowestWrite/2, func() { _, _ = m.commit(ops) })
-		return nil, busy(ctx)
+		m.later(slowestWrite/4, func() { _, _ = m.commit(ctx, ops) })
+		return nil, m.busy()
 	case m.suffers("resent write", 0.03):
-		_, _ = m.commit(ops)
-		time.Sleep(m.upTo(slowestWrite / 2))
+		m.later(time.Microsecond, func() { _, _ = m.commit(ctx, ops) })
+		time.Sleep(m.upTo(slowestWrite / 4))
 	}
 	defer m.travel(slowestRead)
-	return m.commit(ops)
+	return m.commit(ctx, ops)
 }
 
-func (m *memory) commit(ops []table.Op) ([]table.Item, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	old, next, err := rules.Evaluate(ops, m.get)
+// commit applies a transaction, and returns once all of its items are visible.
+func (m *memory) commit(ctx context.Context, ops []table.Op) (items []table.Item, err error) {
+	var late []table.Key
+	if len(ops) > 1 && m.suffers("torn transaction", m.tearChance) {
+		late = slices.DeleteFunc(table.Keys(ops), func(table.Key) bool { return m.pick(2) == 0 })
+	}
+	var visible func()
+	m.locked(func() { items, visible, err = m.apply(ctx, ops, late) })
 	if err != nil {
 		return nil, err
 	}
+	for _, key := range late {
+		time.Sleep(m.upTo(slowestWrite / 2 / time.Duration(len(late))))
+		m.locked(func() { delete(m.late, key) })
+	}
+	m.locked(visible)
+	return items, nil
+}
+
+// apply makes a transaction certain. The oracle is to be told when it is visible.
+func (m *memory) apply(ctx context.Context, ops []table.Op, late []table.Key) (items []table.Item, visible func(), err error) {
+	if slices.ContainsFunc(table.Keys(ops), m.isLate) {
+		m.oracle.troubled()
+		return nil, nil, table.ErrBusy
+	}
+	old, next, err := rules.Evaluate(ops, m.get)
+	if err != nil {
+		return nil, nil, err
+	}
+	inv, _ := ctx.Value(invocationKey{}).(*invocation)
+	txn := m.oracle.begin(inv)
+	if len(ops) > m.limits.Transaction-3 {
+		m.seen["full transaction"]++
+	}
 	for i, op := range ops {
+		if slices.Contains(late, op.Key) {
+			m.late[op.Key] = old[i]
+		}
 		if op.Action != table.ActionCheck {
 			m.store(op.Key, old[i], next[i])
-			m.oracle.changed(op.Key, next[i])
+			m.oracle.changed(txn, op.Key, next[i])
 		}
 	}
-	m.oracle.committed()
-	return next, nil
+	m.oracle.committed(txn)
+	return next, func() { m.oracle.visible(txn) }, nil
 }
 
 func (m *memory) store(key table.Key, old, next table.Item) {
@@ -227,7 +301,7 @@ func (m *memory) expire() {
 		})
 		slices.SortFunc(doomed, func(a, b table.Key) int { return cmp.Compare(a.Partition+a.Sort, b.Partition+b.Sort) })
 		for _, key := range doomed {
-			_, _ = m.commit([]table.Op{table.Delete(key)})
+			_, _ = m.commit(m.t.Context(), []table.Op{table.Delete(key)})
 		}
 	}
 }

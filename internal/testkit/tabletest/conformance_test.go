@@ -53,10 +53,12 @@ func TestItemsComeBackExactly(t *testing.T) {
 		expect.OK(t, store.Write(t.Context(), table.Put(key("a"), want)))
 		expect.Equal(t, itemA(t, store), want)
 
-		items, err := store.Get(t.Context(), key("absent"), key("a"))
-		expect.OK(t, err)
-		if items[0] != nil || items[1].Key() != key("a") {
-			t.Errorf("got %v, want nil and then the item", items)
+		for _, read := range []func(context.Context, ...table.Key) ([]table.Item, error){store.Get, store.Snapshot} {
+			items, err := read(t.Context(), key("absent"), key("a"))
+			expect.OK(t, err)
+			if items[0] != nil || items[1].Key() != key("a") {
+				t.Errorf("got %v, want nil and then the item", items)
+			}
 		}
 	})
 }
@@ -86,9 +88,13 @@ func TestConditions(t *testing.T) {
 			{table.AtLeast("count", 10), true, false},
 			{table.AtLeast("count", 11), false, false},
 			{table.AtLeast("count", -1), true, false},
+			{table.AtMost("count", 10), true, true},
+			{table.AtMost("count", 9), false, true},
+			{table.AtMost("missing", 0), true, true},
+			{table.AtMost("missing", -1), false, false},
 		} {
 			for sort, want := range map[string]bool{"a": c.onItem, "absent": c.onNothing} {
-				err := store.Write(t.Context(), table.Check(key(sort)).If(c.condition))
+				err := store.Write(t.Context(), table.Check(key(sort)).If("", c.condition))
 				if want && err != nil || !want && !errors.Is(err, table.ErrStale) {
 					t.Errorf("condition %d on %s: %v, want it to hold: %v", i, sort, err, want)
 				}
@@ -131,13 +137,13 @@ func TestRefusalChangesNothingAndShowsWhatFailed(t *testing.T) {
 		}
 		expect.Equal(t, failed(store.Write(t.Context(),
 			table.Update(key("a"), table.Add("count", 1)),
-			table.Delete(key("b")).If(table.Exists(), table.Equal("count", 3)),
-			table.Put(key("c"), thing{}).If(table.Exists()),
+			table.Delete(key("b")).If("", table.Exists(), table.Equal("count", 3)),
+			table.Put(key("c"), thing{}).If("", table.Exists()),
 		)), map[string]thing{"b": {Count: 2}, "c": {Name: "was absent"}})
 
-		_, err := store.Update(t.Context(), table.Update(key("a"), table.Add("count", 1)).If(table.Absent()))
+		_, err := store.Update(t.Context(), table.Update(key("a"), table.Add("count", 1)).If("", table.Absent()))
 		expect.Equal(t, failed(err), map[string]thing{"a": {Count: 1}})
-		_, err = store.Update(t.Context(), table.Update(key("c"), table.Add("count", 1)).If(table.Exists()))
+		_, err = store.Update(t.Context(), table.Update(key("c"), table.Add("count", 1)).If("", table.Exists()))
 		expect.Equal(t, failed(err), map[string]thing{"c": {Name: "was absent"}})
 
 		expect.Equal(t, itemA(t, store), thing{Count: 1})
@@ -223,7 +229,7 @@ func TestRacingWritersPassAConditionExactlyAsOftenAsItAllows(t *testing.T) {
 		var passed atomic.Int64
 		for range 30 {
 			writers.Go(func() {
-				if store.Write(t.Context(), table.Update(key("a"), table.Add("count", 1)).If(table.Less("count", 6))) == nil {
+				if store.Write(t.Context(), table.Update(key("a"), table.Add("count", 1)).If("", table.Less("count", 6))) == nil {
 					passed.Add(1)
 				}
 			})
@@ -252,7 +258,7 @@ func TestNewerFormatIsRefused(t *testing.T) {
 	tabletest.EachStore(t, func(t *testing.T, store table.Table) {
 		expect.OK(t, table.CheckFormat(t.Context(), store))
 		expect.OK(t, table.CheckFormat(t.Context(), store))
-		_, err := store.Update(t.Context(), table.Update(table.FormatKey, table.Add("version", 1)).If(table.Equal("version", table.Format)))
+		_, err := store.Update(t.Context(), table.Update(table.FormatKey, table.Add("version", 1)).If("", table.Equal("version", table.FirstFormat)))
 		expect.OK(t, err)
 		if err := table.CheckFormat(t.Context(), store); err == nil || !strings.Contains(err.Error(), "format version 2") {
 			t.Errorf("got %v, want it to name format version 2", err)

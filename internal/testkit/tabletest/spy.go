@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/seatlease/seatlease/internal/table"
 )
@@ -15,6 +16,7 @@ type Method string
 // The methods.
 const (
 	Get        Method = "get"
+	Snapshot   Method = "snapshot"
 	Query      Method = "query"
 	QueryIndex Method = "index"
 	Scan       Method = "scan"
@@ -40,6 +42,8 @@ type Spy struct {
 	mu        sync.Mutex
 	calls     []Call
 	intercept Interceptor
+	before    map[table.Key]table.Item // see Tear
+	staging   atomic.Int32
 }
 
 // Calls returns the calls since it was last asked.
@@ -78,17 +82,19 @@ func (s *Spy) Before(method Method, meanwhile func()) {
 }
 
 // LoseAnswer applies the next call of a method, and reports a passing failure.
-func (s *Spy) LoseAnswer(method Method) {
+// Whatever is given as meanwhile happens before the caller can try again.
+func (s *Spy) LoseAnswer(method Method, meanwhile ...func()) {
 	s.Once(method, func(proceed func() error) error {
 		_ = proceed()
+		for _, f := range meanwhile {
+			f()
+		}
 		return table.ErrBusy
 	})
 }
 
 func (s *Spy) call(call Call, proceed func() error) error {
-	for _, op := range call.Ops {
-		call.Keys = append(call.Keys, op.Key)
-	}
+	call.Keys = append(call.Keys, table.Keys(call.Ops)...)
 	s.mu.Lock()
 	s.calls = append(s.calls, call)
 	intercept := s.intercept
@@ -96,13 +102,27 @@ func (s *Spy) call(call Call, proceed func() error) error {
 	if intercept == nil {
 		return proceed()
 	}
+	s.staging.Add(1)
+	defer s.staging.Add(-1)
 	return intercept(call, proceed)
 }
+
+// Staging reports whether an interceptor is holding up a call.
+func (s *Spy) Staging() bool { return s.staging.Load() > 0 }
 
 // Get implements [table.Table].
 func (s *Spy) Get(ctx context.Context, keys ...table.Key) (items []table.Item, err error) {
 	err = s.call(Call{Method: Get, Keys: slices.Clone(keys)}, func() (err error) {
-		items, err = s.Table.Get(ctx, keys...)
+		items, err = s.view().Get(ctx, keys...)
+		return err
+	})
+	return items, err
+}
+
+// Snapshot implements [table.Table].
+func (s *Spy) Snapshot(ctx context.Context, keys ...table.Key) (items []table.Item, err error) {
+	err = s.call(Call{Method: Snapshot, Keys: slices.Clone(keys)}, func() (err error) {
+		items, err = s.view().Snapshot(ctx, keys...)
 		return err
 	})
 	return items, err
@@ -111,7 +131,7 @@ func (s *Spy) Get(ctx context.Context, keys ...table.Key) (items []table.Item, e
 // Update implements [table.Table].
 func (s *Spy) Update(ctx context.Context, op table.Op) (item table.Item, err error) {
 	err = s.call(Call{Method: Update, Ops: []table.Op{op}}, func() (err error) {
-		item, err = s.Table.Update(ctx, op)
+		item, err = s.view().Update(ctx, op)
 		return err
 	})
 	return item, err
@@ -119,12 +139,12 @@ func (s *Spy) Update(ctx context.Context, op table.Op) (item table.Item, err err
 
 // Write implements [table.Table].
 func (s *Spy) Write(ctx context.Context, ops ...table.Op) error {
-	return s.call(Call{Method: Write, Ops: ops}, func() error { return s.Table.Write(ctx, ops...) })
+	return s.call(Call{Method: Write, Ops: ops}, func() error { return s.view().Write(ctx, ops...) })
 }
 
 // Query implements [table.Table].
 func (s *Spy) Query(ctx context.Context, r table.Range) iter.Seq2[table.Item, error] {
-	return s.query(Call{Method: Query, Keys: []table.Key{{Partition: r.Partition, Sort: r.Prefix}}}, s.Table.Query(ctx, r))
+	return s.query(Call{Method: Query, Keys: []table.Key{{Partition: r.Partition, Sort: r.Prefix}}}, s.view().Query(ctx, r))
 }
 
 // QueryIndex implements [table.Table].

@@ -34,9 +34,9 @@ func CheckUsable(ctx context.Context, t table.Table) error {
 	return err
 }
 
-// claim marks an empty table as being filled from the file with that checksum.
+// beginImport marks an empty table as being filled from the file with that checksum.
 // One that has this mark already is taken as it is: every write can be repeated.
-func claim(ctx context.Context, t table.Scanner, checksum string) error {
+func beginImport(ctx context.Context, t table.Scanner, checksum string) error {
 	switch found, err := table.GetOne[stamp](ctx, t, table.FormatKey); {
 	case err != nil && !errors.Is(err, table.ErrNotFound):
 		return err
@@ -44,18 +44,31 @@ func claim(ctx context.Context, t table.Scanner, checksum string) error {
 		return nil
 	case found.Importing != "":
 		return fmt.Errorf("the store holds part of another file: %w", ErrUnfinished)
-	case found.Version > table.Format:
+	case found.Version > table.NewestFormat:
 		return table.CheckFormat(ctx, t)
 	}
-	if page, err := ReadPage(ctx, t, "", 1); err != nil {
-		return err
-	} else if len(page.Items) > 0 {
-		return ErrNotEmpty
+	for item, err := range t.Scan(ctx, table.Key{}, 3) {
+		if err != nil {
+			return err
+		}
+		if !isHousekeeping(item.Key()) {
+			return ErrNotEmpty
+		}
 	}
-	return t.Write(ctx, table.Put(table.FormatKey, stamp{Importing: checksum}).If(table.Lacks(attrImporting)))
+	return t.Write(ctx, table.Put(table.FormatKey, stamp{Importing: checksum}).
+		If("one-import-at-a-time", table.Lacks(attrImporting))) // or two files are mixed in one table
 }
 
-// release is the last write of an import.
-func release(ctx context.Context, t table.Table) error {
-	return t.Write(ctx, table.Put(table.FormatKey, stamp{Version: table.Format}))
+// finishImport is the last write of an import. The table gets the file's format.
+func finishImport(ctx context.Context, t table.Table, format int) error {
+	return t.Write(ctx, table.Put(table.FormatKey, stamp{Version: format}))
+}
+
+// storedFormat is the table's stamp, which may be older than this program's.
+func storedFormat(ctx context.Context, t table.Table) (int, error) {
+	found, err := table.GetOne[stamp](ctx, t, table.FormatKey)
+	if errors.Is(err, table.ErrNotFound) {
+		err = nil
+	}
+	return max(found.Version, table.FirstFormat), err
 }

@@ -1,0 +1,5 @@
+//go:build !guards
+
+package guard
+
+const off = ""

@@ -1,0 +1,7 @@
+//go:build guards
+
+package guard
+
+import "os"
+
+var off = os.Getenv(Variable)

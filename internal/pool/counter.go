@@ -1,0 +1,103 @@
+package pool
+
+import (
+	"context"
+	"hash/crc32"
+	"iter"
+	"math"
+	"strconv"
+
+	"github.com/seatlease/seatlease/internal/lib/jitter"
+	"github.com/seatlease/seatlease/internal/license"
+	"github.com/seatlease/seatlease/internal/table"
+)
+
+// Counter is the item that every grant and every end of a lease passes through.
+type Counter struct {
+	Used       int        `dynamodbav:"used"`      // seats under stored leases, lapsed ones included
+	Waiting    int        `dynamodbav:"waiting"`   // stored waiters, likewise
+	Checkouts  int64      `dynamodbav:"checkouts"` // grants ever made
+	Moves      int64      `dynamodbav:"moves"`     // transactions that changed any count
+	LastUsedAt table.Time `dynamodbav:"lastUsedAt,omitempty"`
+	Version    int64      `dynamodbav:"version"`          // the license's, raised in the same transaction
+	Format     int        `dynamodbav:"format,omitempty"` // the license's too, for a release that reads neither
+
+	// SweepAt is a time up to which every stored lease is certainly live. It is
+	// absent while there is none, which keeps idle licenses out of the index.
+	SweepAt table.Time `dynamodbav:"isk,omitempty"`
+	Shard   string     `dynamodbav:"ipk"`
+
+	SweepingUntil table.Time `dynamodbav:"sweepingUntil"` // while one request has the turn to sweep
+}
+
+// The counter's attributes, for conditions and changes.
+const (
+	attrUsed          = "used"
+	attrWaiting       = "waiting"
+	attrMoves         = "moves"
+	attrCheckouts     = "checkouts"
+	attrLastUsedAt    = "lastUsedAt"
+	attrSweepAt       = table.IndexTime
+	attrFormat        = "format"
+	attrSweepingUntil = "sweepingUntil"
+)
+
+// CounterKey is where a license's counter is stored.
+func CounterKey(id string) table.Key {
+	return table.Key{Partition: license.Partition(id), Sort: "counter"}
+}
+
+// ticketsKey is where the last ticket of a license's queue is stored. It is apart
+// from the counter, so that drawing one conflicts with no transaction.
+func ticketsKey(id string) table.Key {
+	return table.Key{Partition: license.Partition(id), Sort: "tickets"}
+}
+
+// isEmpty is the condition, on a counter, that no lease is stored.
+func isEmpty() []table.Condition {
+	return []table.Condition{table.Equal(attrUsed, 0), table.Equal(attrWaiting, 0)}
+}
+
+// Due reports whether some stored lease may have lost its seat.
+func (c Counter) Due(now table.Time) bool { return c.SweepAt != 0 && now > c.SweepAt }
+
+// size is about how many leases are stored.
+func (c Counter) size() int { return c.Used + c.Waiting }
+
+// followsChange reports whether no sweep has finished since the license last changed.
+func (c Counter) followsChange() bool { return c.SweepAt == longAgo }
+
+const (
+	longAgo = table.Time(1) // in the past on every server's clock
+	never   = table.Time(math.MaxInt64)
+)
+
+// makeDue is the change that calls for a sweep.
+func makeDue() table.Change { return table.Set(attrSweepAt, longAgo) }
+
+// shards spreads the counters over the index, so that no partition of it is hot.
+// It is part of the stored format.
+const shards = 8
+
+func shardName(n int) string { return "sweep#" + strconv.Itoa(n%shards) }
+
+func newCounter(l license.License) Counter {
+	return Counter{Version: l.Version, Format: l.Format, Shard: shardName(int(crc32.ChecksumIEEE([]byte(l.ID)) % shards))}
+}
+
+// dueLicenses yields the ids of the licenses that the index shows as due for a sweep.
+// After a shard that cannot be read it yields the error and goes on.
+func (p *Pools) dueLicenses(ctx context.Context, now table.Time) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		// A run that is cut off must not always leave out the same shards.
+		first := jitter.UpTo(shards)
+		for n := range shards {
+			due := table.IndexRange{Partition: shardName(first + n), From: longAgo, To: now - 1}
+			for item, err := range p.table.QueryIndex(ctx, due) {
+				if !yield(license.IDOf(item.Key()), err) {
+					return
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,90 @@
+package pool
+
+import (
+	"context"
+	"time"
+
+	"github.com/seatlease/seatlease/internal/lib/invalid"
+	"github.com/seatlease/seatlease/internal/license"
+	"github.com/seatlease/seatlease/internal/table"
+)
+
+// A license is created and changed through its pool, because the counter is
+// written in the same transaction.
+
+// Create is [license.Store.Create], with an empty pool.
+func (p *Pools) Create(ctx context.Context, reference string, terms license.Terms) (lic license.License, created bool, err error) {
+	return p.licenses.Create(ctx, reference, terms, func(_ context.Context, _, lic license.License) ([]table.Op, error) {
+		return []table.Op{table.Put(CounterKey(lic.ID), newCounter(lic)), table.Put(ticketsKey(lic.ID), struct{}{})}, nil
+	})
+}
+
+// changeSweepTime is how long a change sweeps for its waiters, within a request's time.
+const changeSweepTime = 5 * time.Second
+
+// Change edits a license's terms, and gives any seats that it adds to waiters.
+func (p *Pools) Change(ctx context.Context, licenseID string, edit func(*license.Terms)) (Status, error) {
+	if err := p.licenses.Change(ctx, licenseID, edit, p.followChange); err != nil {
+		return Status{}, err
+	}
+	status, err := p.Status(ctx, licenseID)
+	if err != nil || !p.seating(status.Pool, counts{used: status.Used, waiting: status.Waiting}, p.now()).owesSeats() {
+		return status, err
+	}
+	if _, err := p.resolve(ctx, licenseID, request{kind: queueRequest, sweepUntil: p.now().Add(changeSweepTime)}); unlessBusy(err) != nil {
+		return Status{}, err
+	}
+	return p.Status(ctx, licenseID)
+}
+
+// ReplaceKey is [license.Store.ReplaceKey].
+func (p *Pools) ReplaceKey(ctx context.Context, licenseID string) error {
+	return p.licenses.ReplaceKey(ctx, licenseID, p.followChange)
+}
+
+// Delete is [license.Store.Delete].
+func (p *Pools) Delete(ctx context.Context, licenseID string) error {
+	return p.licenses.Delete(ctx, licenseID, p.followChange)
+}
+
+// followChange gives the counter the license's new version, so that nothing which
+// was decided on the old terms can land afterwards, and calls for a sweep.
+func (p *Pools) followChange(ctx context.Context, before, after license.License) ([]table.Op, error) {
+	changes := []table.Change{table.Set(license.AttrVersion, after.Version), makeDue()}
+	if after.Format != before.Format {
+		changes = append(changes, table.Set(attrFormat, after.Format))
+	}
+	op := table.Update(CounterKey(after.ID), changes...)
+	if field := fieldNeedingEmptyPool(before.Terms, after.Terms); field != "" {
+		if err := p.checkEmpty(ctx, after.ID, field); err != nil {
+			return nil, err
+		}
+		op = op.If("recount-needs-empty-pool", isEmpty()...) // or a lease that just came is counted the old way
+	}
+	return []table.Op{op}, nil
+}
+
+// fieldNeedingEmptyPool names the field, if any, whose change would miscount the
+// leases that were granted before it.
+func fieldNeedingEmptyPool(before, after license.Terms) string {
+	switch {
+	case after.CountBy != before.CountBy:
+		return "count_by"
+	case after.CountsHolders() && !before.CountsHolders():
+		return "max_per_holder"
+	}
+	return ""
+}
+
+func (p *Pools) checkEmpty(ctx context.Context, licenseID, field string) error {
+	if _, err := p.sweepToTheEnd(ctx, licenseID, 0); err != nil {
+		return err
+	}
+	pool, err := p.Load(ctx, licenseID)
+	if err == nil && pool.Counter.size() > 0 {
+		return invalid.Field(field, "this change needs a pool without leases, because the present ones are not counted that way; "+
+			"wait until it is empty, or suspend the license and revoke them all; "+
+			"borrowed ones stay until they expire, unless the license has early_return")
+	}
+	return err
+}
