@@ -1,91 +1,113 @@
-// Command guards shows that the tests can fail. It removes each guard of the
-// protocol in turn, through the compiler's overlay and never in the work tree,
-// and expects the guard's test to notice, or with -simulation the simulation.
+// Command guards shows that the tests can fail. For each guard in the code it runs
+// the guard's test, which must pass, and then runs it with the guard off, when it
+// must fail. With -simulation it leaves the noticing to the simulation instead.
 // Run it from the repository's root.
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
 	"log"
 	"os"
 	"os/exec"
-	"path"
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/seatlease/seatlease/internal/lib/guard"
 )
 
 func main() {
 	log.SetFlags(0)
-	simulation := flag.Bool("simulation", false, "leave it to the simulation to notice")
-	only := flag.String("only", "", "remove only the guards whose name contains this")
+	simulation := flag.Bool("simulation", false, "leave it to the simulation to notice, except where the docs say that it cannot")
+	only := flag.String("only", "", "switch off only the guards whose name contains this")
 	flag.Parse()
-	missed := 0
-	for _, g := range guards {
-		if !strings.Contains(g.name, *only) {
-			continue
-		}
-		if by, err := g.check(*simulation); err != nil {
-			missed++
-			fmt.Printf("MISSED  %s: %v\n", g.name, err)
-		} else {
-			fmt.Printf("caught  %s: %s\n", g.name, by)
-		}
-	}
-	if missed > 0 {
-		log.Fatalf("%d of %d guards can be removed unnoticed", missed, len(guards))
+	if err := run(*simulation, *only); err != nil {
+		log.Fatal(err)
 	}
 }
 
-// check returns the name of the test that failed.
-func (g guard) check(simulation bool) (string, error) {
+func run(simulation bool, only string) error {
+	guards, err := findGuards(os.DirFS("."))
+	if err != nil {
+		return err
+	}
 	dir, err := os.MkdirTemp("", "guards")
 	if err != nil {
-		return "", err
+		return err
 	}
 	defer os.RemoveAll(dir)
-	overlay, err := g.writeOverlay(dir)
-	if err != nil {
-		return "", err
+	tests := runner{dir: dir, binaries: map[string]string{}}
+
+	caught, missed := 0, 0
+	for _, g := range guards {
+		if !strings.Contains(g.name, only) || simulation && g.stagedOnly {
+			continue
+		}
+		check := tests.checkStaged
+		if simulation {
+			check = tests.checkSimulation
+		}
+		if by, err := check(g); err != nil {
+			missed++
+			fmt.Printf("MISSED  %s: %v\n", g.name, err)
+		} else {
+			caught++
+			fmt.Printf("caught  %s: %s\n", g.name, by)
+		}
 	}
-	tests := []string{"./internal/" + path.Dir(g.removal[0].file), "-run", "^" + g.test + "$"}
-	if simulation {
-		tests = []string{"./internal/testkit/sim", "-run", "^TestSimulation$", "-operations", "3000000"}
+	fmt.Printf("%d passed, %d failed\n", caught, missed)
+	if missed > 0 || caught == 0 {
+		return errors.New("not every guard was shown to be needed")
 	}
-	out, _ := exec.Command("go", append([]string{"test", "-overlay", overlay, "-vet=off", "-failfast"}, tests...)...).CombinedOutput()
-	// A test itself must fail: a build that breaks proves nothing.
-	failed := failedSubtest.FindSubmatch(out)
-	if failed == nil {
-		return "", fmt.Errorf("no test failed:\n%s", out)
+	return nil
+}
+
+// runner builds each package's tests once, with guards that can be switched off.
+type runner struct {
+	dir      string
+	binaries map[string]string // by the package's folder
+}
+
+func (r runner) checkStaged(g guardInfo) (failed string, err error) {
+	args := []string{"-test.run", "^" + g.test + "$", "-test.v"}
+	if out, err := r.test(g.testDir, "", args...); err != nil || !strings.Contains(out, "--- PASS: "+g.test+" ") {
+		return "", fmt.Errorf("%s does not pass with the guard on:\n%s", g.test, out)
 	}
-	return string(failed[1]), nil
+	return r.expectFailure(g.testDir, g.name, args...)
+}
+
+// simulatedOperations is enough for the rarest race that the simulation is said to find.
+const simulatedOperations = "3000000"
+
+// checkSimulation relies on `make soak` having just passed with every guard on.
+func (r runner) checkSimulation(g guardInfo) (failed string, err error) {
+	return r.expectFailure("internal/testkit/sim", g.name, "-test.run", "^TestSimulation$", "-operations", simulatedOperations)
 }
 
 var failedSubtest = regexp.MustCompile(`--- FAIL: (\S+/\S+)`)
 
-func (g guard) writeOverlay(dir string) (string, error) {
-	replace := map[string]string{}
-	for _, e := range g.removal {
-		original, edited := filepath.Join("internal", e.file), filepath.Join(dir, path.Base(e.file))
-		if _, copied := replace[original]; !copied {
-			replace[original] = original
-		}
-		source, err := os.ReadFile(replace[original])
-		if err != nil {
-			return "", err
-		}
-		if strings.Count(string(source), e.old) != 1 {
-			return "", fmt.Errorf("%s does not hold %q exactly once", original, e.old)
-		}
-		if err := os.WriteFile(edited, []byte(strings.Replace(string(source), e.old, e.new, 1)), 0o600); err != nil {
-			return "", err
-		}
-		replace[original] = edited
+// expectFailure needs a test itself to fail: a build that breaks proves nothing.
+func (r runner) expectFailure(pkg, off string, args ...string) (failed string, err error) {
+	out, _ := r.test(pkg, off, args...)
+	match := failedSubtest.FindStringSubmatch(out)
+	if match == nil {
+		return "", fmt.Errorf("no test failed with the guard off:\n%s", out)
 	}
-	file := filepath.Join(dir, "overlay.json")
-	overlay, err := json.Marshal(struct{ Replace map[string]string }{replace})
-	return file, errors.Join(err, os.WriteFile(file, overlay, 0o600))
+	return match[1], nil
+}
+
+func (r runner) test(pkg, off string, args ...string) (output string, err error) {
+	if r.binaries[pkg] == "" {
+		binary := filepath.Join(r.dir, fmt.Sprint(len(r.binaries), ".test"))
+		if out, err := exec.Command("go", "test", "-c", "-tags", "guards", "-o", binary, "./"+pkg).CombinedOutput(); err != nil {
+			return string(out), err
+		}
+		r.binaries[pkg] = binary
+	}
+	cmd := exec.Command(r.binaries[pkg], args...)
+	cmd.Dir, cmd.Env = pkg, append(os.Environ(), guard.Variable+"="+off)
+	out, err := cmd.CombinedOutput()
+	return string(out), err
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/seatlease/seatlease/cmd/seatlease/internal/check"
 	"github.com/seatlease/seatlease/internal/api"
 	"github.com/seatlease/seatlease/internal/host"
-	"github.com/seatlease/seatlease/internal/license"
+	"github.com/seatlease/seatlease/internal/pool"
 	"github.com/seatlease/seatlease/internal/signing"
 	"github.com/seatlease/seatlease/internal/table"
 	"github.com/seatlease/seatlease/internal/testkit/apitest"
@@ -210,7 +210,7 @@ func TestACounterThatDriftedFails(t *testing.T) {
 	onBolt(t, func(t *testing.T, w *world) {
 		w.network = func(r *http.Request) (*http.Response, error) {
 			if id, ok := strings.CutSuffix(strings.TrimPrefix(r.URL.Path, "/v1/admin/licenses/"), "/audit"); ok {
-				expect.OK(t, w.Store.Write(t.Context(), table.Update(license.CounterKey(id), table.Add(license.AttrUsed, 1))))
+				expect.OK(t, w.Store.Write(t.Context(), table.Update(pool.CounterKey(id), table.Add("used", 1))))
 			}
 			return w.deliver(r)
 		}
