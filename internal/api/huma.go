@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/danielgtaylor/huma/v2"
 )
@@ -39,9 +38,8 @@ func humaConfig() huma.Config {
 }
 
 func unmarshal(body []byte, into any) error {
-	// encoding/json would store a replacement character without a word.
-	if !utf8.Valid(body) {
-		return errors.New("must be UTF-8")
+	if err := checkBodyText(body); err != nil {
+		return err
 	}
 	err := json.Unmarshal(lastOfEach(bytes.TrimPrefix(body, []byte("\ufeff"))), into)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {

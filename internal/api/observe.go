@@ -5,13 +5,11 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"net/url"
 	"runtime/debug"
 	"time"
 
 	"github.com/seatlease/seatlease/internal/api/gateway"
 	"github.com/seatlease/seatlease/internal/lib/code"
-	"github.com/seatlease/seatlease/internal/lib/invalid"
 )
 
 // RequestTimeout bounds the store calls of one request.
@@ -54,9 +52,8 @@ func (s *Service) observe(mux *http.ServeMux) http.Handler {
 			s.measure(r.Pattern, ex.problem, took)
 			s.logExchange(r, ex, took)
 		}()
-		// Otherwise the part that is malformed would be dropped, and with it a filter.
-		if _, err := url.ParseQuery(r.URL.RawQuery); err != nil {
-			writeProblem(w, r, invalid.Field("query", "is not URL-encoded"))
+		if err := checkURL(r.URL); err != nil {
+			writeProblem(w, r, err)
 			return
 		}
 		mux.ServeHTTP(w, r)
