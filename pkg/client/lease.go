@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/base64"
@@ -122,6 +123,10 @@ func (a *leaseAnswer) whole() bool { return a.ID != "" && (a.Token != "" || a.Po
 // checkout returns a lease beside [lease.ErrInvalidToken] too, so that a seat
 // which was granted but cannot be trusted can be given back.
 func (c *Client) checkout(ctx context.Context, idempotencyKey string, body leaseRequest) (Lease, error) {
+	// This is checked here and not in setUp, so that calls which send neither still work.
+	if err := cmp.Or(checkUTF8("Client.Holder", c.holder), checkUTF8("Client.Product", c.Product)); err != nil {
+		return Lease{}, err
+	}
 	body.Holder, body.Product = c.holder, c.Product
 	req := request{path: "/v1/leases", bearer: c.bearer, idempotencyKey: idempotencyKey}
 	return c.askForLease(ctx, attemptLimit, req, body, Lease{})

@@ -24,7 +24,8 @@ type Usage struct {
 	Amount int64  `json:"amount"`
 
 	// DedupeKey, if set, names the work, such as by a hash of its input. The same
-	// work again within the meter's window is not charged.
+	// work again within the meter's window is not charged. It must be UTF-8, so
+	// write a hash in hex.
 	DedupeKey string `json:"dedupe_key,omitempty"`
 
 	// CostMicros is what the work cost the vendor, for the meter's totals.
@@ -84,7 +85,7 @@ func (c *Client) Balance(ctx context.Context, meter string) (Balance, error) {
 // is not trusted.
 func (c *Client) Charge(ctx context.Context, u Usage) (Receipt, error) {
 	path, err := c.meterPath(u.Meter)
-	if err != nil {
+	if err := cmp.Or(err, checkUTF8("Usage.DedupeKey", u.DedupeKey)); err != nil {
 		return Receipt{}, err
 	}
 	req := request{method: http.MethodPost, path: path + "/usage", bearer: c.bearer, body: u, idempotencyKey: cmp.Or(u.IdempotencyKey, rand.Text())}
