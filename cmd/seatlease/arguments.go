@@ -23,8 +23,20 @@ func group(cmd *cobra.Command, subcommands ...*cobra.Command) *cobra.Command {
 	return cmd
 }
 
-// arguments requires one argument for each name, and no more.
+// arguments requires one argument in UTF-8 for each name, and no more.
 func arguments(names ...string) cobra.PositionalArgs {
+	return cobra.MatchAll(rawArguments(names...), func(_ *cobra.Command, args []string) error {
+		for i, name := range names {
+			if _, err := parseText(args[i]); err != nil {
+				return wrongUsage("%s %w", name, err)
+			}
+		}
+		return nil
+	})
+}
+
+// rawArguments is like arguments, but allows any bytes, as the name of a file may have.
+func rawArguments(names ...string) cobra.PositionalArgs {
 	return func(_ *cobra.Command, args []string) error {
 		if len(args) > len(names) {
 			return wrongUsage("unexpected argument %q", args[len(names)])

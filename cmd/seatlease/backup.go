@@ -199,7 +199,7 @@ func optionalFile(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
 	}
-	return arguments("FILE")(cmd, args)
+	return rawArguments("FILE")(cmd, args)
 }
 
 func fileOf(args []string) string {

@@ -54,7 +54,7 @@ is made unless the file exists, and no service is asked.
 Build the key into applications beside the one in use, and keep the file somewhere
 safe. They will then trust it on the day that you add it to the service.`,
 		Example:           `  seatlease keys spare spare.secret >> seatlease.pem`,
-		Args:              arguments("FILE"),
+		Args:              rawArguments("FILE"),
 		ValidArgsFunction: completeFile,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			secret, err := settings.SecretFile(args[0])
