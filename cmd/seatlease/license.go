@@ -33,7 +33,8 @@ func licenseCreate(conn *connection) *cobra.Command {
 		Long: `Create a license, and print its id and key.
 
 With --reference it is safe to repeat: if a license has that reference already,
-that one is printed, unchanged.
+that one is printed, unchanged. A warning on standard error then lists the given
+terms that it does not have.
 
 ` + termsHelp,
 		Example: `  seatlease license create --product editor --seats 10
@@ -54,6 +55,7 @@ that one is printed, unchanged.
 			outcome := sentence("Created a new license.")
 			if !created {
 				outcome = sentence("A license with this reference exists already, and is unchanged.")
+				warnOfOtherTerms(cmd, lic, req.Terms)
 			}
 			return show(cmd, lic, slices.Concat(outcome, licenseView(lic)))
 		}),

@@ -1,0 +1,91 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/seatlease/seatlease/internal/api"
+)
+
+// These are the service's defaults, which an empty --ttl or --skew asks for.
+const (
+	defaultTTLSeconds  = 180
+	defaultSkewSeconds = 5
+)
+
+// warnOfOtherTerms lists the given terms that an existing license does not have.
+// Without it, a script that reuses a reference by mistake would hand out the key
+// of another product, and no one would notice.
+func warnOfOtherTerms(cmd *cobra.Command, existing api.License, terms api.Terms) {
+	actual, requested := formatTerms(existing), formatTerms(withTerms(existing, terms))
+	if slices.Equal(actual, requested) {
+		return
+	}
+	tell(cmd, "warning: license %s already has this reference, and keeps its own terms:", existing.ID)
+	for i, term := range actual {
+		if term != requested[i] {
+			tell(cmd, "  --%s is %s, not %s", term.flag, term.value, requested[i].value)
+		}
+	}
+}
+
+// withTerms returns lic as it would be if the service had applied the terms.
+func withTerms(lic api.License, terms api.Terms) api.License {
+	terms.Product.Assign(&lic.Product)
+	terms.Seats.Assign(&lic.Seats)
+	terms.Name.Assign(&lic.Name)
+	terms.Status.Assign(&lic.Status)
+	terms.TTLSeconds.Assign(&lic.TTLSeconds)
+	terms.SkewSeconds.Assign(&lic.SkewSeconds)
+	terms.CountBy.Assign(&lic.CountBy)
+	terms.MaxPerHolder.Assign(&lic.MaxPerHolder)
+	terms.MaxBorrowSeconds.Assign(&lic.MaxBorrowSeconds)
+	terms.EarlyReturn.Assign(&lic.EarlyReturn)
+	terms.Entitlements.Assign(&lic.Entitlements)
+	terms.Metadata.Assign(&lic.Metadata)
+	if terms.ExpiresAt.Given {
+		lic.ExpiresAt = terms.ExpiresAt.Value
+	}
+	lic.TTLSeconds = cmp.Or(lic.TTLSeconds, defaultTTLSeconds)
+	lic.SkewSeconds = cmp.Or(lic.SkewSeconds, defaultSkewSeconds)
+	return lic
+}
+
+type formattedTerm struct{ flag, value string }
+
+// formatTerms gives each value one spelling, so that the texts can be compared.
+func formatTerms(lic api.License) []formattedTerm {
+	expires := "never"
+	if lic.ExpiresAt != nil {
+		// The service stores times to the millisecond.
+		expires = lic.ExpiresAt.UTC().Truncate(time.Millisecond).Format(time.RFC3339Nano)
+	}
+	var metadata []string
+	for key, value := range lic.Metadata {
+		metadata = append(metadata, key+"="+value)
+	}
+	return []formattedTerm{
+		{"product", strconv.Quote(lic.Product)},
+		{"seats", strconv.Itoa(lic.Seats)},
+		{"name", strconv.Quote(lic.Name)},
+		{"status", string(lic.Status)},
+		{"expires", expires},
+		{"ttl", formatSeconds(lic.TTLSeconds)},
+		{"skew", formatSeconds(lic.SkewSeconds)},
+		{"count-by", string(lic.CountBy)},
+		{"max-per-holder", strconv.Itoa(lic.MaxPerHolder)},
+		{"max-borrow", formatSeconds(lic.MaxBorrowSeconds)},
+		{"early-return", strconv.FormatBool(lic.EarlyReturn)},
+		{"entitlement", formatSet(lic.Entitlements)},
+		{"metadata", formatSet(metadata)},
+	}
+}
+
+func formatSet(items []string) string {
+	return fmt.Sprintf("%q", slices.Compact(slices.Sorted(slices.Values(items))))
+}
