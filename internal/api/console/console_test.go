@@ -3,6 +3,7 @@ package console_test
 import (
 	"encoding/json"
 	"errors"
+	"net/http"
 	"os"
 	"path/filepath"
 	"testing"
@@ -107,11 +108,11 @@ func TestAnAdminSellsAndChangesALicense(t *testing.T) {
 	b.enter("Seats", "100001")
 	b.enter("Reference", "sub_1")
 	b.press("Create")
-	b.sees("already has this reference")
-	b.enter("Reference", "sub_2")
-	b.press("Create")
 	b.sees("100000")
 	b.enter("Seats", "3")
+	b.press("Create")
+	b.sees("already has this reference")
+	b.enter("Reference", "sub_2")
 	b.press("Create")
 	b.press("Show the key")
 	b.until(`document.querySelector('.key')`)
@@ -160,6 +161,24 @@ func TestAnAdminSellsAndChangesALicense(t *testing.T) {
 	b.enter("Find a license", "SUB_2")
 	b.sees("Acme Ltd")
 	b.lacks("Other")
+}
+
+func TestAReferenceTakenAtTheLastMomentIsNotReportedAsCreated(t *testing.T) {
+	s := newServer(t)
+	b := browse(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPost {
+			s.Admin("POST", "/licenses", `{"product":"other","seats":1,"reference":"sub_1"}`)
+		}
+		s.Handler.ServeHTTP(w, r)
+	}))
+	b.signIn(apitest.AdminToken)
+	b.press("New license")
+	b.enter("Product", "editor")
+	b.enter("Seats", "3")
+	b.enter("Reference", "sub_1")
+	b.press("Create")
+	b.sees("already has this reference, and is unchanged")
+	b.lacks("Created.")
 }
 
 func TestAViewerWatchesLiveAndCannotRevoke(t *testing.T) {

@@ -96,6 +96,16 @@ export async function call(method, path, body) {
   return response.status === 204 ? undefined : response.json();
 }
 
+/**
+ * If a license has the reference already, the service returns that one unchanged, and `created` is false.
+ * @param {Partial<License>} terms
+ * @returns {Promise<{license: License, created: boolean}>}
+ */
+export async function createLicense(terms) {
+  const response = await send('POST', '/licenses', terms);
+  return { license: await response.json(), created: response.status === 201 };
+}
+
 /** @param {string} path */
 export const fetchFile = async (path) => (await send('GET', path)).blob();
 

@@ -1,6 +1,6 @@
 // A license's terms and key, and the form that creates one.
 
-import { call, Failure } from './api.js';
+import { call, createLicense, Failure } from './api.js';
 import { fill, h, quoted } from './dom.js';
 import { ask, card, field, form, note, toast } from './widgets.js';
 
@@ -135,19 +135,10 @@ export function newLicensePage() {
     h('h1', { class: 'heading' }, 'New license'),
     card('Terms', note('Only the product and the seats are required.'),
       termsForm(TERMS.toSpliced(3, 0, REFERENCE), {}, 'Create', async (terms) => {
-        // Creating would answer with that other license, unchanged, as if all were well.
-        if (terms.reference) await refuseTaken(terms.reference);
-        /** @type {License} */
-        const { id } = await call('POST', '/licenses', terms);
+        const { license: { id }, created } = await createLicense(terms);
+        if (!created) throw new Failure(`The license ${id} already has this reference, and is unchanged. No license was created.`);
         toast('Created.');
         location.hash = `#/licenses/${id}/terms`;
       })),
   ];
-}
-
-/** @param {string} reference */
-async function refuseTaken(reference) {
-  /** @type {{licenses: License[]}} */
-  const { licenses: [other] } = await call('GET', `/licenses?${new URLSearchParams({ reference })}`);
-  if (other) throw new Failure(`The license ${other.id} already has this reference.`);
 }
