@@ -14,7 +14,7 @@ import (
 // allow, and saves it in [Client.BorrowFile]. The seat stays counted until then,
 // even after [Client.Return], unless the license allows early return.
 //
-// Borrow refuses to replace a lease that has not expired. After a passing
+// Borrow refuses to replace a lease that has not expired. After a transient
 // failure, call it again: it finishes that loan, whatever d is now, and takes no
 // second seat.
 func (c *Client) Borrow(ctx context.Context, d time.Duration) (Lease, error) {
@@ -27,16 +27,17 @@ func (c *Client) Borrow(ctx context.Context, d time.Duration) (Lease, error) {
 	}
 	file, err := c.readLoanFile()
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return Lease{}, err // it may be somebody's other file
+		return Lease{}, err // Do not overwrite what may be an unrelated file.
 	}
-	// Even a lease that is of no use to this Client holds a seat, which only its file can return.
+	// Do not verify the token: even a lease that this Client cannot use holds a seat,
+	// and only this file has the secret that returns it.
 	if claims, err := readUnverified(file.Token); err == nil {
 		if _, end := loanSpan(claims); end.Unix() > max(c.clock.wallNow().Unix(), file.Seen) {
 			return Lease{}, fmt.Errorf("%w: %s holds a lease until %s; return that first", ErrInvalidRequest, c.BorrowFile, end.UTC().Format(time.RFC3339))
 		}
 	}
-	// The attempt is saved first. That proves that the lease can be saved, and a
-	// lost answer does not strand a seat for days.
+	// Save the request before sending it. That proves that the file can be written, and
+	// lets a retry recover a lost answer instead of stranding a seat for days.
 	if file.IdempotencyKey == "" {
 		file = loanFile{Format: loanFormat, Seconds: seconds, IdempotencyKey: rand.Text()}
 	}
@@ -49,7 +50,7 @@ func (c *Client) Borrow(ctx context.Context, d time.Duration) (Lease, error) {
 	}
 	if err != nil {
 		if l.secret != nil {
-			_ = c.Release(ctx, l) // its token is not to be trusted
+			_ = c.Release(ctx, l) // A seat was granted, but its token failed verification.
 		}
 		return Lease{}, errors.Join(err, os.Remove(c.BorrowFile))
 	}
@@ -82,8 +83,8 @@ func (c *Client) canBorrow() error {
 	return nil
 }
 
-// withLoanFault adds why a borrow file that exists did not help.
-func (c *Client) withLoanFault(err, loanErr error) error {
+// withLoanError adds to err why the borrow file, if there is one, could not be used.
+func (c *Client) withLoanError(err, loanErr error) error {
 	switch {
 	case c.BorrowFile != "" && (c.Key == "" || len(c.URLs) == 0):
 		return loanErr // there was no other way to a seat
@@ -93,26 +94,28 @@ func (c *Client) withLoanFault(err, loanErr error) error {
 	return fmt.Errorf("%w; and %w", err, loanErr)
 }
 
-// recordEvery is how much use a killed program can leave out of its loan's file.
-const recordEvery = time.Minute
+// recordUseInterval is how often a loan's use is saved, and so the most that goes
+// unrecorded if the program is killed.
+const recordUseInterval = time.Minute
 
 // runOffline holds a borrowed seat until its expiry. There is no grace, since
 // there is nothing to retry.
-func (k *keeper) runOffline(l loan) {
-	c := k.client
+func (s *session) runOffline(l loan) {
+	c := s.client
 	opened := c.clock.now()
-	k.lease = Lease{ID: l.file.ID, Token: l.file.Token, Claims: l.claims, secret: &l.file.Secret, deadline: opened + l.left, clock: &c.clock}
-	k.publish(Status{State: Held, Lease: k.lease})
-	for recorded := opened; k.ctx.Err() == nil; {
-		_ = sleep(k.ctx, min(heed, k.lease.Remaining()))
+	s.lease = Lease{ID: l.file.ID, Token: l.file.Token, Claims: l.claims, secret: &l.file.Secret, deadline: opened + l.left, clock: &c.clock}
+	s.publish(Status{State: Held, Lease: s.lease})
+	for recorded := opened; s.ctx.Err() == nil; {
+		_ = sleep(s.ctx, min(clockCheckInterval, s.lease.Remaining()))
 		now := c.clock.now()
-		if k.lease.Lapsed() {
-			k.end(fmt.Errorf("%w: it has expired", ErrNotBorrowed))
+		if s.lease.Lapsed() {
+			s.cancel(fmt.Errorf("%w: it has expired", ErrNotBorrowed))
 		}
-		if now-recorded >= recordEvery || k.ctx.Err() != nil {
-			// A full disk is no reason to stop someone's work, but a return is.
+		if now-recorded >= recordUseInterval || s.ctx.Err() != nil {
+			// End the seat if the loan was returned. A failure to write, such as a full disk, is
+			// no reason to stop someone's work.
 			if err := c.recordUse(l, now-opened); errors.Is(err, ErrNotBorrowed) {
-				k.end(err)
+				s.cancel(err)
 			}
 			recorded = now
 		}

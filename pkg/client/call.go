@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	attemptLimit   = 10 * time.Second
-	limitWithSpare = 3 * time.Second // while there is another address to try
-	maxAnswerBytes = 4 << 20
+	attemptTimeout  = 10 * time.Second
+	failoverTimeout = 3 * time.Second // replaces attemptTimeout while there is another address to try
+	maxAnswerBytes  = 4 << 20
 )
 
 // request is one call of a route.
@@ -30,44 +30,47 @@ type request struct {
 
 // answer is the body of a success.
 type answer interface {
-	// whole tells the service's answer from any other JSON.
-	whole() bool
+	// valid reports whether the answer has the fields that the service always sends. A
+	// captive portal's JSON does not.
+	valid() bool
 }
 
-// call waits at the gate, and then makes an attempt at one address after another
-// until one gives the service's answer.
-func (c *Client) call(ctx context.Context, limit time.Duration, attempt func(ctx context.Context, base string) error) (err error) {
-	wait, addresses := c.gate.pass(c.clock.now())
+// call waits out any pause, and then tries one address after another until the
+// service answers.
+func (c *Client) call(ctx context.Context, timeout time.Duration, attempt func(ctx context.Context, base string) error) (err error) {
+	wait, addresses := c.scheduler.schedule(c.clock.now())
 	if err := sleep(ctx, wait); err != nil {
 		return err
 	}
-	for i, at := range addresses {
-		allowed := limit
+	for i, addr := range addresses {
+		thisTimeout := timeout
 		if i < len(addresses)-1 {
-			allowed = min(limit, limitWithSpare)
+			thisTimeout = min(timeout, failoverTimeout)
 		}
-		attemptCtx, cancel := context.WithTimeoutCause(ctx, allowed, fmt.Errorf("no answer within %v", allowed.Round(time.Millisecond)))
-		err = attempt(attemptCtx, at.url)
+		attemptCtx, cancel := context.WithTimeoutCause(ctx, thisTimeout, fmt.Errorf("no answer within %v", thisTimeout.Round(time.Millisecond)))
+		err = attempt(attemptCtx, addr.url)
 		cancel()
-		c.gate.record(c.clock.now(), at, err)
+		c.scheduler.recordAttempt(c.clock.now(), addr, err)
 		if err != nil && ctx.Err() != nil {
 			return fmt.Errorf("%w: %w", ErrUnavailable, ctx.Err())
 		}
-		// Behind an overloaded address are the same license and the same table.
-		if !worthAnotherAddress(err) || overloaded(err) {
+		// Every address leads to the same table, so trying another would only add to an
+		// overload.
+		if !shouldFailOver(err) || overloaded(err) {
 			break
 		}
 	}
-	c.gate.holdBack(c.clock.now(), err)
+	c.scheduler.pauseAfter(c.clock.now(), err)
 	return err
 }
 
 // fetch calls a route whose request is the same in each attempt.
 func (c *Client) fetch(ctx context.Context, req request, want answer) error {
-	return c.call(ctx, attemptLimit, func(ctx context.Context, base string) error { return c.send(ctx, base, req, want) })
+	return c.call(ctx, attemptTimeout, func(ctx context.Context, base string) error { return c.send(ctx, base, req, want) })
 }
 
-func worthAnotherAddress(err error) bool {
+// shouldFailOver reports whether another address might give a better answer.
+func shouldFailOver(err error) bool {
 	return errors.Is(err, ErrUnavailable) || errors.Is(err, lease.ErrInvalidToken)
 }
 
@@ -85,17 +88,17 @@ func (c *Client) send(ctx context.Context, base string, req request, want answer
 		resp.Body.Close()
 	}
 	if err != nil {
-		c.http.CloseIdleConnections() // they went the same way
+		c.http.CloseIdleConnections() // The idle ones use the same network, and are probably dead too.
 		return fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
 	if want == nil && resp.StatusCode == http.StatusNoContent ||
-		want != nil && resp.StatusCode < http.StatusMultipleChoices && json.Unmarshal(body, want) == nil && want.whole() {
+		want != nil && resp.StatusCode < http.StatusMultipleChoices && json.Unmarshal(body, want) == nil && want.valid() {
 		if waiting, ok := want.(*leaseAnswer); ok {
 			waiting.pollAfter = parseRetryAfter(resp.Header)
 		}
 		return nil
 	}
-	return refusal(resp, body, r.URL.Host)
+	return responseError(resp, body, r.URL.Host)
 }
 
 func (req request) build(ctx context.Context, base string) (*http.Request, error) {
@@ -118,9 +121,9 @@ func (req request) build(ctx context.Context, base string) (*http.Request, error
 	return r, nil
 }
 
-// refusal believes a code only in a whole problem of ours: other servers say
-// "not_found" too.
-func refusal(resp *http.Response, body []byte, host string) *Error {
+// responseError trusts the error code only if the body has every field of a
+// Seatlease problem, because other servers say "not_found" too.
+func responseError(resp *http.Response, body []byte, host string) *Error {
 	refused := &Error{StatusCode: resp.StatusCode, RetryAfter: parseRetryAfter(resp.Header)}
 	var problem struct {
 		Status    int    `json:"status"`
@@ -137,7 +140,7 @@ func refusal(resp *http.Response, body []byte, host string) *Error {
 	return refused
 }
 
-// parseRetryAfter measures a date against the answer's own, since this
+// parseRetryAfter compares a date with the response's Date header, because this
 // machine's clock may be wrong.
 func parseRetryAfter(header http.Header) time.Duration {
 	var wait time.Duration

@@ -15,14 +15,14 @@ import (
 	"github.com/seatlease/seatlease/pkg/lease"
 )
 
-// Client is one user's way to one license. Fill in its fields before the first
-// call, and do not change or copy it afterwards. It is safe for concurrent use.
+// Client uses one license on behalf of one user. Fill in its fields before the
+// first call, and do not change or copy it afterwards. It is safe for concurrent use.
 //
-// A Client holds one seat at most, which all who acquire through it share. For
+// A Client holds one seat at most, which all its callers share. For
 // two seats, use two Clients.
 type Client struct {
-	// URLs are the addresses of one service, in order of preference. One that
-	// fails goes to the back for a minute.
+	// URLs are the addresses of one service, in order of preference. One that fails is
+	// tried last for a minute.
 	URLs []string
 
 	// Key is the license key, however the user typed it.
@@ -56,9 +56,9 @@ type Client struct {
 	// operating system's id for it. Only a hash of it is sent.
 	MachineID string
 
-	// OnChange, if set, is told of each change of the seat's state,
-	// position or entitlements, in order. It runs on a goroutine of its own, so it may block
-	// or close the seat.
+	// OnChange, if set, is called for each change of the seat's state, position or
+	// entitlements, in order. It runs on a goroutine of its own, so it may block or
+	// close the seat.
 	OnChange func(Status)
 
 	// HTTPClient, if set, replaces one that honours the proxy variables and the
@@ -72,12 +72,12 @@ type Client struct {
 	keys     lease.Keys
 	http     http.Client
 
-	clock   clock
-	gate    gate
-	notices notices
+	clock     clock
+	scheduler scheduler
+	notifier  notifier
 
-	mu     sync.Mutex
-	keeper *keeper // of the shared seat, while anyone wants it
+	mu      sync.Mutex
+	session *session // the latest one, which may have ended
 }
 
 const defaultGrace = 30 * time.Second
@@ -89,7 +89,8 @@ func (c *Client) grace() time.Duration {
 	return c.Grace
 }
 
-// ready checks the fields, once.
+// ready validates the fields on the first call, and returns the same result after
+// that.
 func (c *Client) ready() error {
 	c.once.Do(func() { c.setupErr = c.setUp() })
 	return c.setupErr
@@ -104,7 +105,7 @@ func (c *Client) setUp() (err error) {
 		if u, err := url.Parse(base); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 			return fmt.Errorf("seatlease: the address %q must start with https:// or http://", typed)
 		}
-		c.gate.addresses = append(c.gate.addresses, &address{url: base})
+		c.scheduler.addresses = append(c.scheduler.addresses, &address{url: base})
 	}
 	if c.SkipVerify && c.PublicKeys != "" {
 		return errors.New("seatlease: set Client.PublicKeys or Client.SkipVerify, not both")
@@ -114,7 +115,8 @@ func (c *Client) setUp() (err error) {
 			return fmt.Errorf("seatlease: Client.PublicKeys: %w", err)
 		}
 	}
-	// What cannot be in a header is no key, and must not look like a network fault.
+	// Refuse a malformed key here. net/http would reject its header, which would look
+	// like a network failure.
 	if c.bearer = code.Clean(c.Key); c.bearer == "" || !code.Valid(len(c.bearer), c.bearer) {
 		return fmt.Errorf("%w: it is empty, or has a character that no key has", ErrInvalidKey)
 	}
@@ -130,8 +132,8 @@ func (c *Client) setUp() (err error) {
 	return nil
 }
 
-// newTransport speaks HTTP/1.1, where giving up on a request also closes the
-// connection that swallowed it.
+// newTransport uses only HTTP/1.1, where a request that times out also closes its
+// connection. HTTP/2 would send the retry over the same dead connection.
 func newTransport() *http.Transport {
 	var http1 http.Protocols
 	http1.SetHTTP1(true)
@@ -139,7 +141,7 @@ func newTransport() *http.Transport {
 }
 
 func defaultHolder() string {
-	name := "unknown" // as in a container whose user has no entry in /etc/passwd
+	name := "unknown" // A container's user may have no entry in /etc/passwd.
 	if u, err := user.Current(); err == nil {
 		name = u.Username
 	}

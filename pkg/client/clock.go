@@ -8,20 +8,22 @@ import (
 // instant is a reading of a [clock].
 type instant = time.Duration
 
-// clock measures time that nobody can win back. Go's monotonic clock stops while
-// a laptop sleeps, and the wall clock can be set back, so this one follows the
-// monotonic clock and adds every forward jump of the wall clock.
+// clock measures elapsed time, including sleep, and never runs backwards. Go's
+// monotonic clock stops while a laptop sleeps, and the wall clock can be set back,
+// so this one follows the monotonic clock and adds every forward jump of the wall
+// clock.
 type clock struct {
 	wall func() time.Time // nil outside of tests
 
 	mu       sync.Mutex
-	last     time.Time // with its monotonic reading
-	lastWall time.Time // without
+	last     time.Time // the previous reading, with its monotonic part
+	lastWall time.Time // the previous reading of the wall clock alone
 	elapsed  instant
 }
 
-// noise is more than two honest clocks disagree between readings.
-const noise = 50 * time.Millisecond
+// clockTolerance is how far the two clocks may drift apart between readings before
+// that counts as a jump.
+const clockTolerance = 50 * time.Millisecond
 
 func (c *clock) wallNow() time.Time {
 	if c.wall != nil {
@@ -36,8 +38,8 @@ func (c *clock) now() instant {
 	now, wall := time.Now(), c.wallNow()
 	if !c.last.IsZero() {
 		step := now.Sub(c.last)
-		if jump := wall.Sub(c.lastWall); jump > step+noise {
-			step = min(jump, longestJump)
+		if jump := wall.Sub(c.lastWall); jump > step+clockTolerance {
+			step = min(jump, maxClockJump)
 		}
 		c.elapsed += step
 	}
@@ -45,6 +47,6 @@ func (c *clock) now() instant {
 	return c.elapsed
 }
 
-// longestJump outlasts any lease, and keeps a clock set centuries ahead from
-// overflowing the count.
-const longestJump = 400 * 24 * time.Hour
+// maxClockJump is longer than any lease. The cap keeps a clock that is set centuries
+// ahead from overflowing elapsed.
+const maxClockJump = 400 * 24 * time.Hour

@@ -55,10 +55,10 @@
 // Test errors with [errors.Is]. Only the service's own refusals say anything
 // about the license. All else, such as a proxy's 403, a captive portal's 200 or
 // a TLS failure, is [ErrUnavailable], and wraps what really happened. A token
-// that the pinned keys do not vouch for is [lease.ErrInvalidToken].
+// that fails verification against the pinned keys is [lease.ErrInvalidToken].
 //
-// # The plain routes
+// # Single requests
 //
 // [Client.Checkout], [Client.Heartbeat] and [Client.Release] each make one call,
-// for a program that keeps its own time.
+// for a program that schedules its own heartbeats.
 package client

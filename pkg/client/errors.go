@@ -23,10 +23,11 @@ var (
 )
 
 var (
-	// ErrUnavailable is any passing failure. It says nothing about the license.
+	// ErrUnavailable is any transient failure. It says nothing about the license.
 	ErrUnavailable = errors.New("the license service is unavailable")
 
-	// ErrBusy is the passing failure in which the service itself asks for patience.
+	// ErrBusy is the transient failure in which the service itself asks to be tried
+	// later.
 	ErrBusy = fmt.Errorf("%w: it is busy", ErrUnavailable)
 
 	// ErrLapsed is the cause of a seat that got no lease within its grace
@@ -41,8 +42,8 @@ var (
 	ErrClosed = errors.New("the seat was closed")
 )
 
-// meanings gives each of the service's codes its error. Any other answer is passing.
-var meanings = map[string]error{
+// errorsByCode maps the service's codes to errors. Any other answer is transient.
+var errorsByCode = map[string]error{
 	"no_seats":             ErrNoSeats,
 	"holder_limit":         ErrHolderLimit,
 	"insufficient_credits": ErrNoCredits,
@@ -75,11 +76,12 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("%s: %s", e.Code, e.Detail)
 }
 
-// Unwrap returns what the answer means.
+// Unwrap returns the sentinel error for the answer, such as [ErrNoSeats].
 func (e *Error) Unwrap() error {
-	// A request that arrived too slowly was not a bad one.
-	if meaning, ok := meanings[e.Code]; ok && e.StatusCode != http.StatusRequestTimeout {
-		return meaning
+	// A 408 has the code invalid_request, but it comes from a slow network and can be
+	// retried.
+	if sentinel, ok := errorsByCode[e.Code]; ok && e.StatusCode != http.StatusRequestTimeout {
+		return sentinel
 	}
 	return ErrUnavailable
 }
@@ -99,10 +101,11 @@ func retryAfter(err error) time.Duration {
 	return 0
 }
 
-// forNow reports whether err is a refusal that waiting can cure.
-func forNow(err error) bool { return errors.Is(err, ErrNoSeats) || errors.Is(err, ErrHolderLimit) }
+// atCapacity reports whether the pool or the holder is at its limit, which waiting
+// can cure.
+func atCapacity(err error) bool { return errors.Is(err, ErrNoSeats) || errors.Is(err, ErrHolderLimit) }
 
 // final reports whether err ends a seat at once, even one whose lease still runs.
-func final(err error) bool {
+func endsSeat(err error) bool {
 	return errors.Is(err, ErrRevoked) || errors.Is(err, ErrSuspended) || errors.Is(err, ErrExpired)
 }

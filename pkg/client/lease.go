@@ -16,13 +16,13 @@ import (
 	"github.com/seatlease/seatlease/pkg/lease"
 )
 
-// Lease is the service's signed word that a seat is held, up to a deadline.
+// Lease is the service's signed statement that a seat is held until a deadline.
 type Lease struct {
 	ID     string
 	Token  string // the JWT, for whoever wants to verify it again
 	Claims lease.Claims
 
-	secret   *string // a pointer, so that printing a Lease does not show it
+	secret   *string // It is a pointer so that printing a Lease does not show it.
 	deadline instant
 	clock    *clock
 
@@ -42,15 +42,15 @@ func (l Lease) Remaining() time.Duration {
 // Lapsed reports whether the deadline has passed.
 func (l Lease) Lapsed() bool { return l.Remaining() == 0 }
 
-// Has reports whether the license included an entitlement when the lease was
-// signed. Whether the seat is still held is for its context to say.
+// Has reports whether the license included an entitlement when the lease was signed.
+// It does not check that the seat is still held; use [Seat.Context] for that.
 func (l Lease) Has(entitlement string) bool {
 	return slices.Contains(l.Claims.Entitlements, entitlement)
 }
 
 // endsWithLicense reports whether it is the license's expiry that set the deadline.
 func (l Lease) endsWithLicense() bool {
-	// iat and the lifetime are each rounded down.
+	// Allow a second of difference, because iat and the lifetime are each rounded down.
 	return l.Claims.LicenseExpiresAt != 0 && l.Claims.LicenseExpiresAt-l.Claims.ExpiresAt <= 1
 }
 
@@ -63,16 +63,16 @@ func (c *Client) Checkout(ctx context.Context, idempotencyKey string) (Lease, er
 	if err := c.ready(); err != nil {
 		return Lease{}, err
 	}
-	return verifiedOnly(c.checkout(ctx, idempotencyKey, leaseRequest{}))
+	return zeroOnError(c.checkout(ctx, idempotencyKey, leaseRequest{}))
 }
 
-// Heartbeat asks once to renew a lease. After a passing failure, the old lease
+// Heartbeat asks once to renew a lease. After a transient failure, the old lease
 // still holds until its deadline.
 func (c *Client) Heartbeat(ctx context.Context, l Lease) (Lease, error) {
 	if err := c.readyFor(l); err != nil {
 		return Lease{}, err
 	}
-	return verifiedOnly(c.heartbeat(ctx, l, attemptLimit))
+	return zeroOnError(c.heartbeat(ctx, l, attemptTimeout))
 }
 
 // Release asks once to give a lease back.
@@ -90,7 +90,7 @@ func (c *Client) readyFor(l Lease) error {
 	return c.ready()
 }
 
-func verifiedOnly(l Lease, err error) (Lease, error) {
+func zeroOnError(l Lease, err error) (Lease, error) {
 	if err != nil {
 		return Lease{}, err
 	}
@@ -118,10 +118,10 @@ type leaseAnswer struct {
 	pollAfter time.Duration
 }
 
-func (a *leaseAnswer) whole() bool { return a.ID != "" && (a.Token != "" || a.Position > 0) }
+func (a *leaseAnswer) valid() bool { return a.ID != "" && (a.Token != "" || a.Position > 0) }
 
-// checkout returns a lease beside [lease.ErrInvalidToken] too, so that a seat
-// which was granted but cannot be trusted can be given back.
+// checkout returns the lease even with [lease.ErrInvalidToken], so that the caller
+// can release a seat that was granted with a token it cannot trust.
 func (c *Client) checkout(ctx context.Context, idempotencyKey string, body leaseRequest) (Lease, error) {
 	// This is checked here and not in setUp, so that calls which send neither still work.
 	if err := cmp.Or(checkUTF8("Client.Holder", c.holder), checkUTF8("Client.Product", c.Product)); err != nil {
@@ -129,21 +129,22 @@ func (c *Client) checkout(ctx context.Context, idempotencyKey string, body lease
 	}
 	body.Holder, body.Product = c.holder, c.Product
 	req := request{path: "/v1/leases", bearer: c.bearer, idempotencyKey: idempotencyKey}
-	return c.askForLease(ctx, attemptLimit, req, body, Lease{})
+	return c.requestLease(ctx, attemptTimeout, req, body, Lease{})
 }
 
-func (c *Client) heartbeat(ctx context.Context, l Lease, limit time.Duration) (Lease, error) {
-	return c.askForLease(ctx, limit, request{path: l.path() + "/heartbeat", bearer: *l.secret}, leaseRequest{}, l)
+func (c *Client) heartbeat(ctx context.Context, l Lease, timeout time.Duration) (Lease, error) {
+	return c.requestLease(ctx, timeout, request{path: l.path() + "/heartbeat", bearer: *l.secret}, leaseRequest{}, l)
 }
 
 const nonceSeparator = "."
 
-// askForLease renews the lease old, or takes a new one if that is zero.
-func (c *Client) askForLease(ctx context.Context, limit time.Duration, req request, body leaseRequest, old Lease) (got Lease, err error) {
+// requestLease renews the lease old, or takes a new one if that is zero.
+func (c *Client) requestLease(ctx context.Context, timeout time.Duration, req request, body leaseRequest, old Lease) (got Lease, err error) {
 	req.method, body.Kids = http.MethodPost, c.keys.IDs()
-	err = c.call(ctx, limit, func(ctx context.Context, base string) error {
-		// Each attempt has its own nonce, so the token cannot be older than sent.
-		// For a borrowed lease it also gets this machine's time signed.
+	err = c.call(ctx, timeout, func(ctx context.Context, base string) error {
+		// Each attempt has its own nonce, which proves that the token was signed after this
+		// request was sent. The nonce starts with this machine's time, so that a borrowed
+		// lease carries a signed record of when it began.
 		body.Nonce = fmt.Sprint(c.clock.wallNow().Unix(), nonceSeparator, rand.Text())
 		req.body = body
 		sent := c.clock.now()
@@ -170,7 +171,8 @@ func (c *Client) askForLease(ctx context.Context, limit time.Duration, req reque
 	return got, err
 }
 
-// verify accepts only the vendor's word about this lease, given to this very request.
+// verify accepts a token only if the vendor signed it for this lease and this
+// request.
 func (c *Client) verify(token, leaseID, nonce string) (lease.Claims, error) {
 	read := c.keys.Verify
 	if c.SkipVerify {

@@ -26,16 +26,17 @@ type loanFile struct {
 	Token  string `json:"token,omitempty"`
 	Seen   int64  `json:"seen,omitempty"` // the latest time that this machine is known to have reached
 
-	// Until the service has answered.
+	// These are set only until the service has answered, so that the checkout can be
+	// repeated.
 	IdempotencyKey string `json:"idempotency_key,omitempty"`
 	Seconds        int    `json:"seconds,omitempty"`
 }
 
 const loanFormat = 1
 
-// setBackTolerance is the span of the world's time zones, for the traveller who
-// sets the clock instead of the zone. Setting it back by less gains no time
-// that a program has been seen to use.
+// setBackTolerance is how far the clock may be set back before a loan is refused. It
+// spans the world's time zones, for a traveller who changes the clock instead of the
+// zone. Time that the file records as used is not regained either way.
 const setBackTolerance = 26 * time.Hour
 
 // loan is a borrowed lease that has been checked.
@@ -48,7 +49,7 @@ type loan struct {
 func (c *Client) machine() string {
 	id := c.MachineID
 	if id == "" {
-		id = machine.ID() // which on macOS starts a program
+		id = machine.ID() // On macOS this starts a program, so it is called only if needed.
 	}
 	return code.Hash(32, "seatlease machine "+id)
 }
@@ -107,8 +108,9 @@ func (c *Client) openLoan() (l loan, err error) {
 	return l, nil
 }
 
-// loanSpan is on this machine's clock, from the time in the signed nonce, so a
-// clock that is wrong, but steadily so, costs nothing.
+// loanSpan returns when a loan starts and ends on this machine's clock, using the
+// time in the signed nonce. A clock that is off by a constant amount therefore does
+// not change the loan's length.
 func loanSpan(claims lease.Claims) (start, end time.Time) {
 	sentText, _, _ := strings.Cut(claims.Nonce, nonceSeparator)
 	sent, _ := strconv.ParseInt(sentText, 10, 64)
@@ -133,8 +135,8 @@ func (c *Client) verifyLoan(token string) (claims lease.Claims, err error) {
 	return claims, cmp.Or(err, c.checkProduct(claims))
 }
 
-// recordUse notes that the loan has been open for so long. It reads the file
-// again, which another process may share, or may have returned.
+// recordUse saves how long the loan has been in use. It reads the file again,
+// because another process may have updated it or returned the loan.
 func (c *Client) recordUse(l loan, used time.Duration) error {
 	file, err := c.readLoanFile()
 	if err != nil {

@@ -43,15 +43,16 @@ type Receipt struct {
 	Balance
 }
 
-// meterAnswer has its own Available, to tell a balance of zero from none.
+// meterAnswer shadows Available with a pointer, to tell a balance of zero from a
+// missing field.
 type meterAnswer struct {
 	Receipt
 	Available *int64 `json:"available"`
 }
 
-func (a *meterAnswer) whole() bool { return a.Available != nil }
+func (a *meterAnswer) valid() bool { return a.Available != nil }
 
-func (c *Client) askMeter(ctx context.Context, req request) (Receipt, error) {
+func (c *Client) requestMeter(ctx context.Context, req request) (Receipt, error) {
 	var answer meterAnswer
 	if err := c.fetch(ctx, req, &answer); err != nil {
 		return Receipt{}, err
@@ -73,12 +74,12 @@ func (c *Client) Balance(ctx context.Context, meter string) (Balance, error) {
 	if err != nil {
 		return Balance{}, err
 	}
-	receipt, err := c.askMeter(ctx, request{method: http.MethodGet, path: path, bearer: c.bearer})
+	receipt, err := c.requestMeter(ctx, request{method: http.MethodGet, path: path, bearer: c.bearer})
 	return receipt.Balance, err
 }
 
 // Charge spends credits, all or nothing. With too few it returns [ErrNoCredits],
-// as an [*Error] that has the balance. It retries passing failures as
+// as an [*Error] that has the balance. It retries transient failures as
 // [Client.Acquire] does, and counts once.
 //
 // Receipts are not signed, so charge from where the work is done if the user
@@ -90,14 +91,14 @@ func (c *Client) Charge(ctx context.Context, u Usage) (Receipt, error) {
 	}
 	req := request{method: http.MethodPost, path: path + "/usage", bearer: c.bearer, body: u, idempotencyKey: cmp.Or(u.IdempotencyKey, rand.Text())}
 	_, hasDeadline := ctx.Deadline()
-	began, limit := time.Now(), patience
+	began, timeout := time.Now(), retryTimeout
 	for failures := 1; ; failures++ {
-		receipt, err := c.askMeter(ctx, req)
+		receipt, err := c.requestMeter(ctx, req)
 		if overloaded(err) {
-			limit = patienceInRush
+			timeout = busyRetryTimeout
 		}
 		pause := backoff(failures)
-		if !errors.Is(err, ErrUnavailable) || !hasDeadline && time.Since(began)+max(pause, retryAfter(err)) > limit {
+		if !errors.Is(err, ErrUnavailable) || !hasDeadline && time.Since(began)+max(pause, retryAfter(err)) > timeout {
 			return receipt, err
 		}
 		if sleep(ctx, pause) != nil {

@@ -35,7 +35,7 @@ type poolPage struct {
 	NextCursor string `json:"next_cursor"`
 }
 
-func (p *poolPage) whole() bool { return p.Leases != nil }
+func (p *poolPage) valid() bool { return p.Leases != nil }
 
 // Pool says who holds the seats, and who waits. It does not retry.
 func (c *Client) Pool(ctx context.Context) (Pool, error) {

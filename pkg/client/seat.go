@@ -7,11 +7,12 @@ import (
 	"time"
 )
 
-// Seat is a seat that keeps itself until it is lost or closed.
+// Seat is a held seat. It renews its lease in the background until it is lost or
+// closed.
 type Seat struct {
-	keeper *keeper
-	ctx    context.Context
-	close  func() error
+	session *session
+	ctx     context.Context
+	close   func() error
 }
 
 // Context ends when the seat is lost or closed. [context.Cause] says why: a
@@ -20,13 +21,13 @@ func (s *Seat) Context() context.Context { return s.ctx }
 
 // Status returns where the seat stands now.
 func (s *Seat) Status() Status {
-	status, _ := s.keeper.watch()
+	status, _ := s.session.watch()
 	switch {
 	case s.ctx.Err() != nil:
 		status.State, status.Err = Ended, context.Cause(s.ctx)
 		status.Lease.deadline = 0
 	case status.State != Ended && status.Lease.Lapsed():
-		status.State = Lapsed // as the keeper is about to find
+		status.State = Lapsed // The session may not have noticed yet.
 	}
 	return status
 }
@@ -44,23 +45,24 @@ func (s *Seat) Close() error {
 	return s.close()
 }
 
-// How long passing failures are borne if the context sets no deadline.
+// Acquire and Charge retry transient failures for this long if the context has no
+// deadline. The longer time applies when the service answers that it is busy.
 const (
-	patience       = 10 * time.Second
-	patienceInRush = 2 * time.Minute
+	retryTimeout     = 10 * time.Second
+	busyRetryTimeout = 2 * time.Minute
 )
 
 // Acquire takes a seat, or shares the one that the Client holds. Calls at the
 // same time make one request. If every seat is taken it returns [ErrNoSeats].
 //
-// It retries passing failures until ctx's deadline. Without one, it gives up
+// It retries transient failures until ctx's deadline. Without one, it gives up
 // after 10 s, or 2 minutes if the service is there but busy. ctx does not bound
-// the seat's life. If it ends first, Acquire takes up to 4 s more to give back a
+// the seat's life. If it ends first, Acquire takes up to 4 s more to release a
 // seat that may have been granted.
 func (c *Client) Acquire(ctx context.Context) (*Seat, error) { return c.acquire(ctx, false) }
 
 // Wait is like [Client.Acquire], but joins the queue of a full pool, and waits
-// out the holder's cap and any passing failure, until ctx ends.
+// out the holder's cap and any transient failure, until ctx ends.
 //
 // Its error then wraps both ctx's and the last reason.
 func (c *Client) Wait(ctx context.Context) (*Seat, error) { return c.acquire(ctx, true) }
@@ -69,86 +71,90 @@ func (c *Client) acquire(ctx context.Context, wait bool) (*Seat, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	k := c.join(wait)
+	s := c.joinSession(wait)
 	if wait {
-		defer k.waiters.Add(-1)
+		defer s.waiters.Add(-1)
 	}
-	if err := k.await(ctx, wait); err != nil {
-		_ = c.leave(k) // at worst, a seat that was granted unseen lapses
+	if err := s.await(ctx, wait); err != nil {
+		_ = c.leaveSession(s) // If the release fails, the lease lapses by itself.
 		return nil, err
 	}
-	seatCtx, end := context.WithCancelCause(context.WithoutCancel(ctx))
-	stopFollowing := context.AfterFunc(k.ctx, func() { end(context.Cause(k.ctx)) })
-	return &Seat{keeper: k, ctx: seatCtx, close: sync.OnceValue(func() error {
-		if stopFollowing() {
-			end(ErrClosed)
+	seatCtx, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	stopPropagating := context.AfterFunc(s.ctx, func() { cancel(context.Cause(s.ctx)) })
+	return &Seat{session: s, ctx: seatCtx, close: sync.OnceValue(func() error {
+		if stopPropagating() {
+			cancel(ErrClosed)
 		}
 		<-seatCtx.Done()
-		return c.leave(k)
+		return c.leaveSession(s)
 	})}, nil
 }
 
-// await returns once the keeper has a lease, or this caller should give up.
-func (k *keeper) await(ctx context.Context, wait bool) error {
+// await returns once the session has a lease, or this caller should give up.
+func (s *session) await(ctx context.Context, wait bool) error {
 	_, hasDeadline := ctx.Deadline()
-	began, limit := time.Now(), patience
+	began, timeout := time.Now(), retryTimeout
 	for {
-		status, changed := k.watch()
-		var outOfPatience <-chan time.Time
+		status, changed := s.watch()
+		var timedOut <-chan time.Time
 		switch {
 		case status.State == Held, status.State == Troubled:
 			return nil
-		case status.State == Ended, !wait && forNow(status.Err):
+		case status.State == Ended, !wait && atCapacity(status.Err):
 			return status.Err
 		case status.Err != nil && !wait && !hasDeadline:
 			if overloaded(status.Err) {
-				limit = patienceInRush
+				timeout = busyRetryTimeout
 			}
-			outOfPatience = time.After(limit - time.Since(began))
+			timedOut = time.After(timeout - time.Since(began))
 		}
 		select {
 		case <-changed:
-		case <-outOfPatience:
-			return k.client.withLoanFault(status.Err, k.loanErr)
+		case <-timedOut:
+			return s.client.withLoanError(status.Err, s.loanErr)
 		case <-ctx.Done():
 			if status.Err == nil {
 				return fmt.Errorf("%w (%w)", ErrUnavailable, ctx.Err())
 			}
-			return k.client.withLoanFault(fmt.Errorf("%w (%w)", status.Err, ctx.Err()), k.loanErr)
+			return s.client.withLoanError(fmt.Errorf("%w (%w)", status.Err, ctx.Err()), s.loanErr)
 		}
 	}
 }
 
-// join returns the keeper of the Client's seat, and starts one if need be.
-func (c *Client) join(wait bool) *keeper {
+// joinSession adds a user to the Client's session, and starts one if none is
+// running.
+func (c *Client) joinSession(wait bool) *session {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.keeper == nil || c.keeper.ctx.Err() != nil {
-		previous, k := c.keeper, newKeeper(c)
-		c.keeper = k
-		defer func() { go k.keep(previous) }() // once it knows whether to queue
+	if c.session == nil || c.session.ctx.Err() != nil {
+		previous, s := c.session, newSession(c)
+		c.session = s
+		// Start it only after waiters is updated, so that its first checkout knows whether
+		// to queue.
+		defer func() { go s.run(previous) }()
 	}
 	if wait {
-		c.keeper.waiters.Add(1)
+		c.session.waiters.Add(1)
 	}
-	c.keeper.users++
-	return c.keeper
+	c.session.users++
+	return c.session
 }
 
-// leave stops the keeper after its last user, and waits until the seat is given back.
-func (c *Client) leave(k *keeper) error {
+// leaveSession removes a user. The last one ends the session, and waits until the
+// seat is released.
+func (c *Client) leaveSession(s *session) error {
 	c.mu.Lock()
-	k.users--
-	last := k.users == 0
+	s.users--
+	last := s.users == 0
 	if last {
-		k.end(ErrClosed)
+		s.cancel(ErrClosed)
 	}
 	c.mu.Unlock()
 	if !last {
 		return nil
 	}
-	<-k.done
-	return k.releaseErr
+	<-s.done
+	return s.releaseErr
 }
 
 // NetworkIsBack tells a seat in trouble to try again now, once, instead of
@@ -156,9 +162,9 @@ func (c *Client) leave(k *keeper) error {
 func (c *Client) NetworkIsBack() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.keeper != nil {
+	if c.session != nil {
 		select {
-		case c.keeper.nudge <- struct{}{}:
+		case c.session.retryNow <- struct{}{}:
 		default:
 		}
 	}

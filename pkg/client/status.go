@@ -36,13 +36,14 @@ func (s Status) differs(old Status) bool {
 		!slices.Equal(s.Lease.Claims.Entitlements, old.Lease.Claims.Entitlements)
 }
 
-// notices calls the application in order, without ever making a heartbeat wait for it.
-type notices struct {
+// notifier delivers statuses to OnChange in order, on a goroutine of its own, so
+// that a slow callback never delays a heartbeat.
+type notifier struct {
 	mu    sync.Mutex
 	queue []Status // the first is being delivered
 }
 
-func (n *notices) post(status Status, deliver func(Status)) {
+func (n *notifier) post(status Status, deliver func(Status)) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.queue = append(n.queue, status); len(n.queue) == 1 {
@@ -54,7 +55,7 @@ func (n *notices) post(status Status, deliver func(Status)) {
 	}
 }
 
-func (n *notices) next() (Status, bool) {
+func (n *notifier) next() (Status, bool) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.queue = n.queue[1:]; len(n.queue) == 0 {

@@ -41,7 +41,8 @@ func ParseKeys(text string) (Keys, error) {
 		keys.byID[jwk.From(key).ID] = key
 		blocks++
 	}
-	// pem.Decode passes over a damaged block, whose key would be missed only years later.
+	// pem.Decode silently skips a damaged block. Count the blocks, or a broken spare key
+	// would go unnoticed until the service began to sign with it.
 	if blocks == 0 || blocks != strings.Count(text, "-----BEGIN") {
 		return Keys{}, errors.New("a public key is missing or damaged: expected the PEM that `seatlease keys --pem` prints")
 	}
@@ -63,7 +64,7 @@ var parser = jwt.NewParser(jwt.WithValidMethods([]string{"ES256"}), jwt.WithoutC
 func (k Keys) Verify(token string) (Claims, error) {
 	var body struct {
 		Claims
-		jwt.MapClaims `json:"-"` // only lends the methods that the parser asks for
+		jwt.MapClaims `json:"-"` // This only supplies the methods of jwt.Claims.
 	}
 	var untrusted error
 	_, err := parser.ParseWithClaims(token, &body, func(t *jwt.Token) (any, error) {

@@ -1,0 +1,200 @@
+package client
+
+import (
+	"crypto/rand"
+	"errors"
+	"time"
+
+	"github.com/seatlease/seatlease/internal/lib/jitter"
+)
+
+// seatState is what a session knows about its seat. Its methods decide which request
+// comes next and when, but make none themselves.
+type seatState struct {
+	// lease is the latest verified lease, which the application sees. It is zero
+	// until the first is granted.
+	lease Lease
+
+	// serverLease is what the service counts for us, to be renewed or released. It
+	// may be a place in the queue, and is zero when a checkout is needed.
+	serverLease Lease
+
+	// These describe the next checkout.
+	idempotencyKey string
+	joinQueue      bool
+	maybeGranted   bool // An earlier try got no usable answer, and may have taken a seat.
+
+	err           error // from the latest request
+	failures      int   // consecutive failed requests
+	lastResultAt  instant
+	nextRequestAt instant
+
+	// lapsedAt is when the lapse was noticed, on the monotonic clock, so that a
+	// laptop which wakes has its whole grace period to find the network.
+	lapsedAt time.Time
+}
+
+// minPause bounds the request rate as a deadline draws near.
+const minPause = 200 * time.Millisecond
+
+func (s *seatState) everHeld() bool { return s.lease.Token != "" }
+
+func (s *seatState) lapsed(now instant) bool {
+	if !s.everHeld() || now < s.lease.deadline {
+		s.lapsedAt = time.Time{}
+		return false
+	}
+	if s.lapsedAt.IsZero() {
+		s.lapsedAt = time.Now()
+	}
+	return true
+}
+
+func (s *seatState) graceLeft(grace time.Duration) time.Duration {
+	return grace - time.Since(s.lapsedAt)
+}
+
+// timeLeft returns the time until the lease's deadline or, once that has passed,
+// until the end of the grace period.
+func (s *seatState) timeLeft(now instant, grace time.Duration) time.Duration {
+	if s.lapsed(now) {
+		return s.graceLeft(grace)
+	}
+	return s.lease.deadline - now
+}
+
+// currentStatus returns the seat's status, or false before the first request has
+// ended.
+func (s *seatState) currentStatus(now instant) (Status, bool) {
+	status := Status{State: Held, Lease: s.lease, Err: s.err}
+	switch {
+	case !s.everHeld():
+		status.State, status.Position = Waiting, s.serverLease.position
+		return status, s.err != nil
+	case s.lapsed(now):
+		status.State = Lapsed
+	case s.err != nil:
+		status.State = Troubled
+	}
+	return status, true
+}
+
+// nextWakeup returns how long the session may sleep before it has something to do.
+func (s *seatState) nextWakeup(now instant, idle bool, grace time.Duration) time.Duration {
+	wait := clockCheckInterval
+	if idle {
+		wait = min(wait, s.nextRequestAt-now)
+	}
+	if s.everHeld() {
+		wait = min(wait, s.timeLeft(now, grace))
+	}
+	return wait
+}
+
+// attemptTimeout is short enough to leave time for more attempts before the lease's
+// deadline.
+func (s *seatState) attemptTimeout() time.Duration {
+	if left := s.lease.Remaining(); left > 0 {
+		return min(max(left/3, time.Second), attemptTimeout)
+	}
+	return attemptTimeout
+}
+
+// shortenBackoff brings a retry forward, but allows at most one request a second.
+func (s *seatState) shortenBackoff() {
+	if s.failures > 0 {
+		s.nextRequestAt = min(s.nextRequestAt, s.lastResultAt+time.Second)
+	}
+}
+
+// prepareCheckout decides whether the next checkout joins the queue. A checkout that
+// may have been granted is repeated unchanged, so that it takes no second seat.
+func (s *seatState) prepareCheckout(queue bool) {
+	// A lapsed seat does not queue, because its grace period is too short to wait in.
+	if queue = queue && !s.everHeld(); queue != s.joinQueue && !s.maybeGranted {
+		s.joinQueue, s.idempotencyKey = queue, rand.Text()
+	}
+}
+
+// applyResult records how a request ended and schedules the next one. It returns an
+// error if the seat is lost.
+func (s *seatState) applyResult(result requestResult, now instant, grace time.Duration) error {
+	renewing, troubled := s.serverLease.secret != nil, s.err != nil
+	s.err, s.lastResultAt = result.err, now
+	if !renewing {
+		s.maybeGranted = shouldFailOver(result.err)
+	}
+	switch {
+	case result.err == nil && result.lease.position > 0:
+		s.serverLease, s.err, s.failures = result.lease, ErrNoSeats, 0
+		s.nextRequestAt = now + max(minPause, min(result.lease.pollAfter+jitter.UpTo(result.lease.pollAfter/5), (result.lease.deadline-now)/2))
+
+	case result.err == nil:
+		s.lease, s.serverLease, s.failures = result.lease, result.lease, 0
+		s.nextRequestAt = now + renewalPause(result.lease.deadline-now, troubled || !renewing)
+
+	case errors.Is(result.err, ErrLeaseLost):
+		s.serverLease, s.idempotencyKey, s.nextRequestAt = Lease{}, rand.Text(), now
+		s.lease.deadline = min(s.lease.deadline, now)
+		if !renewing {
+			s.nextRequestAt += minPause
+		}
+
+	case atCapacity(result.err) && !s.everHeld():
+		pause := max(retryAfter(result.err), time.Second)
+		s.failures, s.nextRequestAt = 0, now+pause+jitter.UpTo(pause/2)
+
+	case endsSeat(result.err):
+		return result.err
+
+	// These are retried. A heartbeat that fails for any other reason says nothing about
+	// the license. Neither does a bad token, once a good one has shown that the pinned
+	// keys are right.
+	case renewing, errors.Is(result.err, ErrUnavailable), s.everHeld() && shouldFailOver(result.err):
+		if s.lapsed(now) && s.lease.endsWithLicense() {
+			return ErrExpired
+		}
+		s.failures++
+		s.nextRequestAt = now + s.retryPause(now, grace)
+
+	default:
+		s.serverLease = result.lease // A lease with a bad token must still be released.
+		return result.err
+	}
+	return nil
+}
+
+// renewalPause is about a third of the lease's lifetime. With scatter it is a random
+// part of that, so that clients which started or recovered together do not go on
+// renewing together.
+func renewalPause(lifetime time.Duration, scatter bool) time.Duration {
+	third := lifetime / 3
+	if scatter {
+		return max(minPause, third-jitter.UpTo(third*9/10))
+	}
+	return max(minPause, third*9/10+jitter.UpTo(third/5))
+}
+
+// retryPause returns the back-off after a failure. It is added to any Retry-After,
+// so that clients which were told to wait do not all return together. Both are
+// shortened if the seat would otherwise be lost before the next try.
+func (s *seatState) retryPause(now instant, grace time.Duration) time.Duration {
+	asked, pause := retryAfter(s.err), backoff(s.failures)
+	if !s.everHeld() {
+		// A place in the queue expires too, so retry in time to keep it.
+		if left := s.serverLease.deadline - now; left > 0 {
+			pause = min(pause, max(time.Second, left/3))
+		}
+		return asked + pause
+	}
+	left := s.timeLeft(now, grace)
+	shortest := min(max(s.lease.Claims.Lifetime()/15, minPause), time.Second)
+	pause = min(pause, max(shortest, left/6+jitter.UpTo(left/6)))
+	if !s.lapsed(now) {
+		left += max(grace, 0)
+	}
+	if asked+pause >= left {
+		return max(shortest, left*2/3)
+	}
+	return asked + pause
+}

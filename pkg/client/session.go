@@ -1,0 +1,203 @@
+package client
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/seatlease/seatlease/internal/lib/jitter"
+)
+
+// session acquires one seat and renews it in the background. All the users of a
+// Client share it.
+type session struct {
+	client  *Client
+	users   int          // open Seats and calls that wait for one; guarded by client.mu
+	waiters atomic.Int32 // how many of the users are in Wait
+
+	ctx        context.Context // ends with the seat
+	cancel     context.CancelCauseFunc
+	retryNow   chan struct{} // signalled by NetworkIsBack
+	done       chan struct{} // closed once the seat has been released
+	releaseErr error
+	loanErr    error // why the borrow file is of no use; set before the first status
+
+	mu      sync.Mutex
+	status  Status
+	changed chan struct{} // closed and replaced with each new status
+
+	seatState // Only the goroutine of run may use it.
+}
+
+// clockCheckInterval is how often a session reads the clock. Timers stop while the
+// machine sleeps, so one long timer would fire too late.
+const clockCheckInterval = time.Second
+
+func newSession(c *Client) *session {
+	s := &session{client: c, retryNow: make(chan struct{}, 1), done: make(chan struct{}), changed: make(chan struct{})}
+	s.ctx, s.cancel = context.WithCancelCause(context.Background())
+	s.idempotencyKey = rand.Text()
+	return s
+}
+
+// run holds the seat until the session ends, and then releases it. It first waits
+// for the previous session, whose lease may still hold the last seat.
+func (s *session) run(previous *session) {
+	defer close(s.done)
+	if previous != nil {
+		<-previous.done
+		if previous.err != nil {
+			// Wait a second, so that an application that acquires in a loop cannot flood the
+			// service.
+			s.nextRequestAt = previous.lastResultAt + time.Second
+		}
+	}
+	loan, loanErr := s.client.openLoan()
+	if loanErr == nil {
+		s.runOffline(loan)
+	} else if err := s.client.ready(); err != nil {
+		s.cancel(s.client.withLoanError(err, loanErr))
+	} else {
+		s.loanErr = loanErr
+		s.runOnline()
+	}
+	s.lease.deadline = 0
+	s.publish(Status{State: Ended, Lease: s.lease, Err: context.Cause(s.ctx)})
+	s.releaseErr = s.release()
+	if loanErr != nil {
+		s.client.http.CloseIdleConnections()
+	}
+}
+
+// requestResult is how one checkout or heartbeat ended.
+type requestResult struct {
+	lease Lease
+	err   error
+}
+
+// runOnline makes one request at a time, and watches the deadline meanwhile.
+func (s *session) runOnline() {
+	var inFlight chan requestResult
+	for last := s.client.clock.now(); s.ctx.Err() == nil; {
+		now := s.client.clock.now()
+		// A gap this long means that the machine slept, which kills idle connections.
+		if now-last > 2*clockCheckInterval {
+			s.client.http.CloseIdleConnections()
+		}
+		last = now
+
+		if s.lapsed(now) && s.graceLeft(s.client.grace()) <= 0 {
+			s.cancel(s.lapsedError())
+			break
+		}
+		if status, ok := s.currentStatus(now); ok {
+			s.publish(status)
+		}
+		if inFlight == nil && now >= s.nextRequestAt {
+			inFlight = s.startRequest()
+		}
+		retryNow := s.retryNow
+		if inFlight != nil {
+			// Leave the signal for later: the request in flight may have gone out before the
+			// network came back.
+			retryNow = nil
+		}
+		select {
+		case result := <-inFlight:
+			inFlight = nil
+			if err := s.applyResult(result, s.client.clock.now(), s.client.grace()); err != nil {
+				s.cancel(err)
+			} else if s.everHeld() && retryAfter(result.err) > 0 {
+				s.client.scheduler.resumeBy(s.nextRequestAt)
+			}
+		case <-retryNow:
+			s.shortenBackoff()
+		case <-time.After(s.nextWakeup(now, inFlight == nil, s.client.grace())):
+		case <-s.ctx.Done():
+		}
+	}
+	if inFlight != nil {
+		// The last request may have been granted a lease, which must be released.
+		_ = s.applyResult(<-inFlight, s.client.clock.now(), 0)
+	}
+}
+
+// startRequest sends a heartbeat if there is a lease, and otherwise a checkout. It
+// renews even past the deadline, because the service may still count the lease, and
+// would then refuse a checkout on account of our own seat.
+func (s *session) startRequest() chan requestResult {
+	done := make(chan requestResult, 1)
+	if s.serverLease.secret == nil {
+		s.prepareCheckout(s.waiters.Load() > 0)
+	}
+	held, idempotencyKey, body, timeout := s.serverLease, s.idempotencyKey, leaseRequest{Wait: s.joinQueue}, s.attemptTimeout()
+	go func() {
+		var result requestResult
+		if held.secret != nil {
+			result.lease, result.err = s.client.heartbeat(s.ctx, held, timeout)
+		} else {
+			result.lease, result.err = s.client.checkout(s.ctx, idempotencyKey, body)
+		}
+		done <- result
+	}()
+	return done
+}
+
+func (s *session) lapsedError() error {
+	if s.err == nil {
+		return fmt.Errorf("%w: %w", ErrLapsed, ErrUnavailable)
+	}
+	return fmt.Errorf("%w: %w", ErrLapsed, s.err)
+}
+
+// releaseTimeout keeps an application that is quitting from hanging on a dead network.
+const releaseTimeout = 4 * time.Second
+
+// release frees whatever the service may be counting for this session.
+func (s *session) release() error {
+	ctx, cancel := context.WithTimeout(context.Background(), releaseTimeout)
+	defer cancel()
+	if s.serverLease.secret != nil {
+		s.client.scheduler.resumeBy(s.client.clock.now() + time.Second)
+	}
+	for try := 1; ; try++ {
+		var err error
+		if s.serverLease.secret == nil && s.maybeGranted {
+			// The checkout's answer was lost. Repeating it is the only way to learn which lease
+			// to release.
+			s.serverLease, err = s.client.checkout(ctx, s.idempotencyKey, leaseRequest{Wait: s.joinQueue})
+		}
+		if s.serverLease.secret != nil {
+			err = s.client.Release(ctx, s.serverLease)
+		} else if !errors.Is(err, ErrUnavailable) {
+			return nil
+		}
+		// Keep trying while the service is overloaded, since the scheduler spaces those
+		// tries out. Retry any other transient failure once.
+		if !errors.Is(err, ErrUnavailable) || try > 1 && !overloaded(err) || jitter.Sleep(ctx, minPause) != nil {
+			return err
+		}
+	}
+}
+
+// watch returns the latest status, and a channel that closes at the next.
+func (s *session) watch() (Status, <-chan struct{}) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.status, s.changed
+}
+
+func (s *session) publish(status Status) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.client.OnChange != nil && status.differs(s.status) {
+		s.client.notifier.post(status, s.client.OnChange)
+	}
+	s.status = status
+	close(s.changed)
+	s.changed = make(chan struct{})
+}
