@@ -15,9 +15,9 @@ func group(cmd *cobra.Command, subcommands ...*cobra.Command) *cobra.Command {
 			return nil
 		}
 		if similar := cmd.SuggestionsFor(args[0]); len(similar) > 0 {
-			return wrongUsage("unknown command %q; did you mean %s?", args[0], strings.Join(similar, " or "))
+			return usageErrorf("unknown command %q; did you mean %s?", args[0], strings.Join(similar, " or "))
 		}
-		return wrongUsage("unknown command %q", args[0])
+		return usageErrorf("unknown command %q", args[0])
 	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 	return cmd
@@ -28,7 +28,7 @@ func arguments(names ...string) cobra.PositionalArgs {
 	return cobra.MatchAll(rawArguments(names...), func(_ *cobra.Command, args []string) error {
 		for i, name := range names {
 			if _, err := parseText(args[i]); err != nil {
-				return wrongUsage("%s %w", name, err)
+				return usageErrorf("%s %w", name, err)
 			}
 		}
 		return nil
@@ -39,18 +39,18 @@ func arguments(names ...string) cobra.PositionalArgs {
 func rawArguments(names ...string) cobra.PositionalArgs {
 	return func(_ *cobra.Command, args []string) error {
 		if len(args) > len(names) {
-			return wrongUsage("unexpected argument %q", args[len(names)])
+			return usageErrorf("unexpected argument %q", args[len(names)])
 		}
 		for i, name := range names {
 			if i >= len(args) || strings.TrimSpace(args[i]) == "" {
-				return wrongUsage("%s is missing", name)
+				return usageErrorf("%s is missing", name)
 			}
 		}
 		return nil
 	}
 }
 
-// into makes a flag of a parser.
+// into returns a flag callback that parses the value and stores it in target.
 func into[T any](target *T, parse func(string) (T, error)) func(string) error {
 	return func(text string) (err error) {
 		*target, err = parse(text)
@@ -61,20 +61,22 @@ func into[T any](target *T, parse func(string) (T, error)) func(string) error {
 // refuseBoth refuses two flags that contradict each other.
 func refuseBoth(cmd *cobra.Command, one, other string) error {
 	if cmd.Flags().Changed(one) && cmd.Flags().Changed(other) {
-		return wrongUsage("give --%s or --%s, not both", one, other)
+		return usageErrorf("give --%s or --%s, not both", one, other)
 	}
 	return nil
 }
 
-// checkStoreFlags is for a command that takes --data, or --table with or without --create-table.
+// checkStoreFlags refuses combinations of --data, --table and --create-table that
+// contradict each other.
 func checkStoreFlags(cmd *cobra.Command, tableName string, create bool) error {
 	if create && tableName == "" {
-		return wrongUsage("--create-table needs --table")
+		return usageErrorf("--create-table needs --table")
 	}
 	return refuseBoth(cmd, "data", "table")
 }
 
-// must is for what fails only if a flag's name is misspelled in this program.
+// must panics on an error that only a misspelled flag name in this program can
+// cause.
 func must(err error) {
 	if err != nil {
 		panic(err)

@@ -42,7 +42,7 @@ The file does not hold the signing secret. Keep a copy of that too.`,
 			if err := cmp.Or(refuseBoth(cmd, "data", "table"), refuseBoth(cmd, "url", "table")); err != nil {
 				return err
 			}
-			cmd.SetContext(untilSignal(cmd.Context())) // so that no half-written file is left
+			cmd.SetContext(untilSignal(cmd.Context())) // A signal must not leave a half-written file.
 			if tableName != "" {
 				t, err := serve.OpenTable(cmd.Context(), tableName, false)
 				if err != nil {
@@ -50,7 +50,7 @@ The file does not hold the signing secret. Keep a copy of that too.`,
 				}
 				return export(cmd, backup.Pages(t), "table "+tableName, fileOf(args))
 			}
-			if conn.url != "" || conn.data == "" && variable(urlVariable) != "" {
+			if conn.url != "" || conn.data == "" && trimmedEnv(urlVariable) != "" {
 				return exportService(cmd, conn, fileOf(args))
 			}
 			return exportFolder(cmd, conn.data, fileOf(args))
@@ -58,7 +58,7 @@ The file does not hold the signing secret. Keep a copy of that too.`,
 	}
 	cmd.Flags().Func("url", "read the service at this `URL`", into(&conn.url, admin.ParseURL))
 	addDataFlag(cmd, &conn.data)
-	cmd.Flags().Func("table", "read the DynamoDB table `NAME`", into(&tableName, parseFilled))
+	cmd.Flags().Func("table", "read the DynamoDB table `NAME`", into(&tableName, parseNonBlank))
 	return cmd
 }
 
@@ -96,12 +96,12 @@ func export(cmd *cobra.Command, source backup.Source, sourceName, path string) (
 	case backup.Replaceable(path):
 		err = atomicfile.Stream(path, write)
 	default:
-		return wrongUsage("%s exists and is not an earlier export; name another file, or leave it out for standard output", path)
+		return usageErrorf("%s exists and is not an earlier export; name another file, or leave it out for standard output", path)
 	}
 	if err != nil {
 		return fmt.Errorf("exporting %s: %w", sourceName, err)
 	}
-	tell(cmd, "exported %d items from %s", items, sourceName)
+	printStderr(cmd, "exported %d items from %s", items, sourceName)
 	return nil
 }
 
@@ -144,7 +144,7 @@ service that the file came from.`,
 		},
 	}
 	addDataFlag(cmd, &data)
-	cmd.Flags().Func("table", "fill the DynamoDB table `NAME`", into(&tableName, parseFilled))
+	cmd.Flags().Func("table", "fill the DynamoDB table `NAME`", into(&tableName, parseNonBlank))
 	cmd.Flags().BoolVar(&createTable, "create-table", false, "create the table unless it exists")
 	return cmd
 }
@@ -167,7 +167,7 @@ func importInto(cmd *cobra.Command, file *backup.File, t table.Scanner, name str
 	if err := file.Import(cmd.Context(), t, progress(cmd)); err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
-	tell(cmd, "imported %d items into %s; serve it with the signing secret that they were issued under", file.Items, name)
+	printStderr(cmd, "imported %d items into %s; serve it with the signing secret that they were issued under", file.Items, name)
 	return nil
 }
 
@@ -180,17 +180,19 @@ func openExport(cmd *cobra.Command, path string) (io.ReadSeekCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	_ = os.Remove(file.Name()) // so that not even a kill leaves it; Windows refuses
+	// Unlink the file now, so that it is gone even if this process is killed. Windows
+	// refuses, and there Close removes it.
+	_ = os.Remove(file.Name())
 	if _, err := io.Copy(file, cmd.InOrStdin()); err != nil {
-		return nil, errors.Join(err, temporary{file}.Close())
+		return nil, errors.Join(err, tempFile{file}.Close())
 	}
-	return temporary{file}, nil
+	return tempFile{file}, nil
 }
 
-// temporary is a file that is gone once it is closed.
-type temporary struct{ *os.File }
+// tempFile is a file that is gone once it is closed.
+type tempFile struct{ *os.File }
 
-func (t temporary) Close() error {
+func (t tempFile) Close() error {
 	defer os.Remove(t.Name())
 	return t.File.Close()
 }
@@ -209,9 +211,10 @@ func fileOf(args []string) string {
 	return args[0]
 }
 
-// progress writes a line every two seconds, and so none for a short job.
+// progress prints a line every two seconds. It skips the first, so a short job
+// prints none.
 func progress(cmd *cobra.Command) backup.Progress {
 	lines := rate.Sometimes{Interval: 2 * time.Second}
 	lines.Do(func() {})
-	return func(step string, done int) { lines.Do(func() { tell(cmd, "%d %s", done, step) }) }
+	return func(step string, done int) { lines.Do(func() { printStderr(cmd, "%d %s", done, step) }) }
 }

@@ -11,9 +11,9 @@ import (
 )
 
 func borrowCommand() *cobra.Command {
-	var user licensee
+	var flags clientFlags
 	var duration time.Duration
-	var giveBack bool
+	var returning bool
 	cmd := &cobra.Command{
 		Use:   "borrow --for DURATION | --return",
 		Short: "Borrow a seat for offline work, or return it",
@@ -27,12 +27,12 @@ The seat stays counted until then, unless the license allows early return.`,
   seatlease borrow --return --public-key seatlease.pem`,
 		Args: arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if giveBack == (duration > 0) {
-				return wrongUsage("give either --for or --return")
+			if returning == (duration > 0) {
+				return usageErrorf("give either --for or --return")
 			}
-			licensing, err := user.client()
+			licensing, err := flags.client()
 			if err == nil {
-				licensing.URLs, err = user.addresses()
+				licensing.URLs, err = flags.addresses()
 			}
 			switch {
 			case err != nil:
@@ -40,16 +40,16 @@ The seat stays counted until then, unless the license allows early return.`,
 			case licensing.SkipVerify:
 				return errLoanNeedsKey
 			case licensing.BorrowFile == "":
-				return wrongUsage("there is no default file for the lease: check %s, or give --borrow-file", keyVariable)
-			case giveBack:
+				return usageErrorf("there is no default file for the lease: check %s, or give --borrow-file", keyVariable)
+			case returning:
 				return returnLoan(cmd, licensing)
 			}
 			return borrow(cmd, licensing, duration)
 		},
 	}
-	user.addFlags(cmd)
+	flags.addFlags(cmd)
 	cmd.Flags().Func("for", "borrow for this `DURATION`, such as 8h or 3d", into(&duration, parseDuration))
-	cmd.Flags().BoolVar(&giveBack, "return", false, "give the borrowed lease back, and delete its file")
+	cmd.Flags().BoolVar(&returning, "return", false, "give the borrowed lease back, and delete its file")
 	return cmd
 }
 
@@ -61,11 +61,11 @@ func borrow(cmd *cobra.Command, licensing *client.Client, duration time.Duration
 		lease, err = licensing.Borrow(cmd.Context(), duration)
 	}
 	if errors.Is(err, client.ErrNoSeats) {
-		tellHolders(cmd, licensing)
+		printHolders(cmd, licensing)
 		err = client.ErrNoSeats
 	}
 	if err != nil {
-		return unlicensed(err)
+		return withExitStatus(err)
 	}
 	until := time.Now().Add(lease.Remaining())
 	return printView(cmd, sentence("Borrowed a seat until %s. The lease is in %s.", formatTime(until), licensing.BorrowFile))
@@ -73,7 +73,7 @@ func borrow(cmd *cobra.Command, licensing *client.Client, duration time.Duration
 
 func returnLoan(cmd *cobra.Command, licensing *client.Client) error {
 	if err := licensing.Return(cmd.Context()); err != nil {
-		return unlicensed(err)
+		return withExitStatus(err)
 	}
 	return printView(cmd, sentence("Returned the lease. Its seat is free now if the license allows early return, and otherwise when it expires."))
 }

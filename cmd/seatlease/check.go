@@ -24,11 +24,11 @@ takes some seconds. The exit status is 1 if a step fails.
   seatlease check --url https://licenses.example.com --json`,
 		Args: arguments(),
 		RunE: conn.asAdmin(func(cmd *cobra.Command, client admin.Client, _ []string) error {
-			verdict := check.Run(untilSignal(cmd.Context()), client)
-			if err := show(cmd, verdict, append(view{{"Checking " + client.URL}, nil}, checkView(verdict)...)); err != nil {
+			report := check.Run(untilSignal(cmd.Context()), client)
+			if err := show(cmd, report, append(view{{"Checking " + client.URL}, nil}, checkView(report)...)); err != nil {
 				return err
 			}
-			if !verdict.Passed {
+			if !report.Passed {
 				return errors.New("the check did not pass")
 			}
 			return nil
@@ -39,18 +39,18 @@ takes some seconds. The exit status is 1 if a step fails.
 	return cmd
 }
 
-func checkView(verdict check.Report) view {
+func checkView(report check.Report) view {
 	lines := view{{"STEP", "RESULT", "DETAIL"}}
-	for _, step := range verdict.Steps {
+	for _, step := range report.Steps {
 		lines = append(lines, []string{step.Name, passedOrFailed(step.Passed), step.Detail})
 	}
-	if len(verdict.Latencies) > 0 {
+	if len(report.Latencies) > 0 {
 		lines = append(lines, nil, []string{"OPERATION", "REQUESTS", "MEDIAN", "SLOWEST"})
 	}
-	for _, l := range verdict.Latencies {
+	for _, l := range report.Latencies {
 		lines = append(lines, []string{l.Operation, fmt.Sprint(l.Requests), fmt.Sprintf("%.1f ms", l.MedianMS), fmt.Sprintf("%.1f ms", l.SlowestMS)})
 	}
-	return append(lines, nil, []string{"Verdict: " + passedOrFailed(verdict.Passed)})
+	return append(lines, nil, []string{"Verdict: " + passedOrFailed(report.Passed)})
 }
 
 func passedOrFailed(passed bool) string {

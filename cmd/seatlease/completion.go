@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// completionCommand stands in for cobra's, which answers an unknown shell with success.
+// completionCommand replaces cobra's own, which exits with 0 for an unknown shell.
 func completionCommand() *cobra.Command {
 	shells := []string{"bash", "zsh", "fish", "powershell"}
 	return &cobra.Command{
@@ -31,7 +31,7 @@ func completionCommand() *cobra.Command {
 			case "powershell":
 				return root.GenPowerShellCompletionWithDesc(out)
 			}
-			return wrongUsage("the shell must be one of %s", strings.Join(shells, ", "))
+			return usageErrorf("the shell must be one of %s", strings.Join(shells, ", "))
 		},
 	}
 }

@@ -33,7 +33,7 @@ func (c *connection) addFlags(cmd *cobra.Command) {
 }
 
 func addDataFlag(cmd *cobra.Command, data *string) {
-	cmd.PersistentFlags().Func("data", "the data folder `DIR` of serve (default: "+dataVariable+", or else one in the user's configuration folder)", into(data, parseFilled))
+	cmd.PersistentFlags().Func("data", "the data folder `DIR` of serve (default: "+dataVariable+", or else one in the user's configuration folder)", into(data, parseNonBlank))
 	must(cmd.MarkPersistentFlagDirname("data"))
 }
 
@@ -51,14 +51,14 @@ func dataFolder(flag string) (serve.Folder, error) {
 	return folder, nil
 }
 
-func variable(name string) string { return strings.TrimSpace(os.Getenv(name)) }
+func trimmedEnv(name string) string { return strings.TrimSpace(os.Getenv(name)) }
 
 // serviceURL returns the address that was given, or else that of the local serve.
 func (c *connection) serviceURL() (string, error) {
 	if c.url != "" {
 		return c.url, nil
 	}
-	if typed := variable(urlVariable); typed != "" {
+	if typed := trimmedEnv(urlVariable); typed != "" {
 		url, err := admin.ParseURL(typed)
 		if err != nil {
 			return "", fmt.Errorf("%s %w", urlVariable, err)
@@ -81,11 +81,11 @@ func (c *connection) adminClient() (admin.Client, error) {
 	if err != nil {
 		return admin.Client{}, err
 	}
-	if token := variable(settings.AdminToken); token != "" {
+	if token := trimmedEnv(settings.AdminToken); token != "" {
 		return admin.Client{URL: url, Token: token}, nil
 	}
-	// The folder's token goes to the folder's own spelling of the address,
-	// because localhost may also be ::1, where something else can listen.
+	// Send the folder's token only to the address exactly as the folder records it.
+	// localhost may also resolve to ::1, where another program could be listening.
 	if folder, err := dataFolder(c.data); err == nil {
 		local := admin.Client{URL: folder.URL(), Token: folder.AdminToken()}
 		if local.Token != "" && local.URL == strings.Replace(url, "://localhost:", "://127.0.0.1:", 1) {
@@ -95,7 +95,7 @@ func (c *connection) adminClient() (admin.Client, error) {
 	return admin.Client{}, fmt.Errorf("%s is not set, and the data folder has no token for %s", settings.AdminToken, url)
 }
 
-// asAdmin makes a command's RunE of a job that needs an admin token.
+// asAdmin returns a RunE that calls job with an admin client.
 func (c *connection) asAdmin(job func(cmd *cobra.Command, client admin.Client, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		client, err := c.adminClient()

@@ -31,16 +31,16 @@ func (e *exitError) Error() string {
 
 func (e *exitError) Unwrap() error { return e.err }
 
-// usageError is a command line that makes no sense.
+// usageError is a mistake in the command line. Its message points to --help.
 type usageError struct{ error }
 
-func wrongUsage(format string, args ...any) error {
+func usageErrorf(format string, args ...any) error {
 	return &exitError{exitUsage, usageError{fmt.Errorf(format, args...)}}
 }
 
-// report prints err as one line, and returns the exit status for it.
-func report(cmd *cobra.Command, err error) int {
-	line := strings.ReplaceAll(err.Error(), "\n", "; ") // errors.Join makes lines
+// reportError prints err as one line, and returns the exit status for it.
+func reportError(cmd *cobra.Command, err error) int {
+	line := strings.ReplaceAll(err.Error(), "\n", "; ") // errors.Join separates errors with newlines.
 	if _, ok := errors.AsType[usageError](err); ok {
 		line += fmt.Sprintf(" (see `%s --help`)", cmd.CommandPath())
 	}
@@ -48,7 +48,7 @@ func report(cmd *cobra.Command, err error) int {
 		line += fmt.Sprintf(" (request_id %s)", problem.RequestID)
 	}
 	if line != "" {
-		tell(cmd, "%s", line)
+		printStderr(cmd, "%s", line)
 	}
 	if exit, ok := errors.AsType[*exitError](err); ok {
 		return exit.status

@@ -93,7 +93,7 @@ LICENSE can be left out, because a lease's id starts with its license's.`,
 			}
 			id, err := pool.ParseID(args[len(args)-1])
 			if err != nil {
-				return wrongUsage("LEASE is not a lease's id; `seatlease lease list LICENSE` shows them")
+				return usageErrorf("LEASE is not a lease's id; `seatlease lease list LICENSE` shows them")
 			}
 			licenseID := id.LicenseID()
 			if len(args) > 1 {
@@ -110,7 +110,7 @@ LICENSE can be left out, because a lease's id starts with its license's.`,
 			if lic, err := client.License(cmd.Context(), licenseID); err == nil && lic.MaxBorrowSeconds > 0 && !lic.EarlyReturn {
 				lines = append(lines, sentence("If it was borrowed, its seat stays counted until it expires.")...)
 			}
-			return confirm(cmd, lines)
+			return showSuccess(cmd, lines)
 		},
 	}
 	cmd.Flags().BoolVar(&excess, "excess", false, "revoke the seats beyond the license's, newest first")

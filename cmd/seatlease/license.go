@@ -43,7 +43,7 @@ terms that it does not have.
 		Args: arguments(),
 		PreRunE: func(*cobra.Command, []string) error {
 			if !req.Product.Given || !req.Seats.Given {
-				return wrongUsage("--product and --seats are required")
+				return usageErrorf("--product and --seats are required")
 			}
 			return nil
 		},
@@ -61,7 +61,7 @@ terms that it does not have.
 		}),
 	}
 	addTermsFlags(cmd, &req.Terms)
-	cmd.Flags().Func("reference", "your own unique `ID` for the license, such as a subscription's", into(&req.Reference, parseFilled))
+	cmd.Flags().Func("reference", "your own unique `ID` for the license, such as a subscription's", into(&req.Reference, parseNonBlank))
 	return cmd
 }
 
@@ -81,7 +81,7 @@ func licenseList(conn *connection) *cobra.Command {
 			return show(cmd, api.LicenseList{Licenses: licenses}, licensesView(licenses, reference))
 		}),
 	}
-	cmd.Flags().Func("reference", "list only the license whose reference is `ID`", into(&reference, parseFilled))
+	cmd.Flags().Func("reference", "list only the license whose reference is `ID`", into(&reference, parseNonBlank))
 	return cmd
 }
 
@@ -122,7 +122,7 @@ those that are to stay. An empty value clears --name, --entitlement or
 		ValidArgsFunction: conn.completeLicense,
 		PreRunE: func(*cobra.Command, []string) error {
 			if terms == (api.Terms{}) {
-				return wrongUsage("nothing to change; give a flag such as --seats")
+				return usageErrorf("nothing to change; give a flag such as --seats")
 			}
 			return nil
 		},
@@ -151,7 +151,7 @@ func licenseDelete(conn *connection) *cobra.Command {
 			if err := client.DeleteLicense(cmd.Context(), args[0]); err != nil {
 				return err
 			}
-			return confirm(cmd, sentence("Deleted license %s.", args[0]))
+			return showSuccess(cmd, sentence("Deleted license %s.", args[0]))
 		}),
 	}
 }

@@ -20,7 +20,7 @@ func licenseView(lic api.License) view {
 		{"Product:", lic.Product},
 		{"Name:", orDash(lic.Name)},
 		{"Reference:", orDash(lic.Reference)},
-		{"Status:", standing(lic)},
+		{"Status:", displayStatus(lic)},
 		{"Seats:", seatsInUse(lic)},
 		{"Expires:", formatTimeOrNever(lic.ExpiresAt)},
 		{"TTL:", formatSeconds(lic.TTLSeconds)},
@@ -76,15 +76,16 @@ func licensesView(licenses []api.License, reference string) view {
 	lines := view{{"ID", "PRODUCT", "IN USE", "STATUS", "EXPIRES", "REFERENCE", "NAME"}}
 	for _, lic := range licenses {
 		lines = append(lines, []string{
-			lic.ID, lic.Product, fmt.Sprintf("%d/%d", lic.Used, lic.Seats), standing(lic),
+			lic.ID, lic.Product, fmt.Sprintf("%d/%d", lic.Used, lic.Seats), displayStatus(lic),
 			formatTimeOrNever(lic.ExpiresAt), orDash(lic.Reference), orDash(lic.Name),
 		})
 	}
 	return lines
 }
 
-// standing is the status as people think of it. To the API, expiry is not one.
-func standing(lic api.License) string {
+// displayStatus adds "expired" to the status. The API has no such status, but people
+// expect one.
+func displayStatus(lic api.License) string {
 	switch {
 	case lic.ExpiresAt == nil || time.Now().Before(*lic.ExpiresAt):
 		return string(lic.Status)

@@ -10,7 +10,7 @@ import (
 
 func main() {
 	if cmd, err := rootCommand().ExecuteC(); err != nil {
-		os.Exit(report(cmd, err))
+		os.Exit(reportError(cmd, err))
 	}
 }
 
@@ -27,7 +27,7 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}, serveCommand(), checkCommand(), runCommand(), borrowCommand(), licenseCommand(), leaseCommand(),
 		meterCommand(), tokenCommand(), usageCommand(), exportCommand(), importCommand(), keysCommand(), completionCommand())
-	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return wrongUsage("%w", err) })
+	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageErrorf("%w", err) })
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
 	return root
 }

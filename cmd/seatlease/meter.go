@@ -27,7 +27,8 @@ func meterCommand() *cobra.Command {
 	return cmd
 }
 
-// onMeter completes a command whose arguments are a license and a meter's name.
+// onMeter sets up cmd to take a license and a meter's name as its arguments, and to
+// run job with them.
 func onMeter(conn *connection, cmd *cobra.Command, job func(client admin.Client, license, name string) error) *cobra.Command {
 	cmd.Args, cmd.ValidArgsFunction = arguments("LICENSE", "NAME"), conn.completeLicense
 	cmd.RunE = conn.asAdmin(func(_ *cobra.Command, client admin.Client, args []string) error { return job(client, args[0], args[1]) })
@@ -138,10 +139,10 @@ func meterRenew(conn *connection) *cobra.Command {
 		Short:   "Add a period's credits, once for each invoice",
 		Example: `  seatlease meter renew 7k2m9x4qw8r3tb renders --reference in_1042`,
 	}
-	cmd.Flags().Func("reference", "the `INVOICE` that paid for the period", into(&req.Reference, parseFilled))
+	cmd.Flags().Func("reference", "the `INVOICE` that paid for the period", into(&req.Reference, parseNonBlank))
 	return onMeter(conn, cmd, func(client admin.Client, license, name string) error {
 		if req.Reference == "" {
-			return wrongUsage("--reference is required")
+			return usageErrorf("--reference is required")
 		}
 		e, added, err := client.RenewMeter(cmd.Context(), license, name, req)
 		if err != nil {

@@ -9,9 +9,9 @@ import (
 	"github.com/seatlease/seatlease/pkg/client"
 )
 
-// spender returns a client that acts with the license key.
-func (c *connection) spender() (*client.Client, error) {
-	key := variable(keyVariable)
+// meterClient returns a client that acts with the license key.
+func (c *connection) meterClient() (*client.Client, error) {
+	key := trimmedEnv(keyVariable)
 	if key == "" {
 		return nil, errNoKey
 	}
@@ -19,12 +19,14 @@ func (c *connection) spender() (*client.Client, error) {
 	return &client.Client{URLs: []string{url}, Key: key, SkipVerify: true}, err
 }
 
-// unspent keeps a mistyped meter from looking like an outage, which a script would retry.
-func unspent(err error) error {
+// withMeterExitStatus is like withExitStatus, but an unknown meter is a plain
+// failure. Otherwise a mistyped name would look like an outage, which a script would
+// retry.
+func withMeterExitStatus(err error) error {
 	if errors.Is(err, client.ErrNotFound) {
 		return err
 	}
-	return unlicensed(err)
+	return withExitStatus(err)
 }
 
 func meterBalance(conn *connection) *cobra.Command {
@@ -34,13 +36,13 @@ func meterBalance(conn *connection) *cobra.Command {
 		Example: `  seatlease meter balance renders`,
 		Args:    arguments("NAME"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			licensing, err := conn.spender()
+			licensing, err := conn.meterClient()
 			if err != nil {
 				return err
 			}
 			balance, err := licensing.Balance(cmd.Context(), args[0])
 			if err != nil {
-				return unspent(err)
+				return withMeterExitStatus(err)
 			}
 			return show(cmd, balance, sentence("Available: %s.", formatBalance(api.Balance(balance))))
 		},
@@ -58,15 +60,15 @@ func meterCharge(conn *connection) *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			usage.Meter = args[0]
 			if usage.Amount, err = parseCredits(args[1]); err != nil || usage.Amount == 0 {
-				return wrongUsage("AMOUNT must be a whole number, 1 or more")
+				return usageErrorf("AMOUNT must be a whole number, 1 or more")
 			}
-			licensing, err := conn.spender()
+			licensing, err := conn.meterClient()
 			if err != nil {
 				return err
 			}
 			receipt, err := licensing.Charge(cmd.Context(), usage)
 			if err != nil {
-				return unspent(err)
+				return withMeterExitStatus(err)
 			}
 			balance := formatBalance(api.Balance(receipt.Balance))
 			if receipt.Duplicate {
@@ -75,8 +77,8 @@ func meterCharge(conn *connection) *cobra.Command {
 			return show(cmd, receipt, sentence("Charged %d. Available: %s.", receipt.Charged, balance))
 		},
 	}
-	cmd.Flags().Func("dedupe-key", "`TEXT` that names the work, so that repeating it is free", into(&usage.DedupeKey, parseFilled))
+	cmd.Flags().Func("dedupe-key", "`TEXT` that names the work, so that repeating it is free", into(&usage.DedupeKey, parseNonBlank))
 	cmd.Flags().Func("cost-micros", "the `NUMBER` of millionths that the work cost the vendor", into(&usage.CostMicros, parseCredits))
-	cmd.Flags().Func("idempotency-key", "random `TEXT` of 16 characters or more, so that this command can be repeated", into(&usage.IdempotencyKey, parseFilled))
+	cmd.Flags().Func("idempotency-key", "random `TEXT` of 16 characters or more, so that this command can be repeated", into(&usage.IdempotencyKey, parseNonBlank))
 	return cmd
 }

@@ -12,8 +12,9 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// escape keeps text from moving the cursor, starting a line or reordering what
-// is shown. It spells as JSON does, so a JSON string keeps its value.
+// escape keeps text from moving the cursor, starting a line or reordering what is
+// shown. It uses JSON's \uXXXX escapes, so escaped JSON still decodes to the same
+// value.
 func escape(text string) string {
 	var safe strings.Builder
 	for _, r := range text {
@@ -52,8 +53,9 @@ func show[T any](cmd *cobra.Command, answer T, forPeople view) error {
 	return printView(cmd, linesOf(text.String()))
 }
 
-// confirm reports a success for which the API has no body, so --json has none either.
-func confirm(cmd *cobra.Command, forPeople view) error {
+// showSuccess reports a success for which the API returns no body. With --json it
+// prints nothing.
+func showSuccess(cmd *cobra.Command, forPeople view) error {
 	if wantsJSON(cmd) {
 		return nil
 	}
@@ -67,7 +69,8 @@ func linesOf(text string) (lines view) {
 	return lines
 }
 
-// printView is the only way from an answer to standard output, so nothing goes unescaped.
+// printView escapes and prints lines. Every answer of the service goes through it,
+// so none reaches the terminal unescaped.
 func printView(cmd *cobra.Command, lines view) error {
 	columns := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
 	for _, line := range lines {
@@ -111,7 +114,7 @@ func formatSeconds(seconds int) string {
 	return fmt.Sprint(seconds, "s")
 }
 
-// tell writes a line to standard error, which is for all but results.
-func tell(cmd *cobra.Command, format string, args ...any) {
+// printStderr writes a line to standard error, where everything except results goes.
+func printStderr(cmd *cobra.Command, format string, args ...any) {
 	cmd.PrintErrln("seatlease:", escape(fmt.Sprintf(format, args...)))
 }

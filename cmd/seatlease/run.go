@@ -16,7 +16,7 @@ import (
 )
 
 type runOptions struct {
-	licensee
+	clientFlags
 	onLoss                        string
 	wait                          bool
 	waitTimeout, grace, killAfter time.Duration
@@ -36,7 +36,7 @@ license is refused or the lease revoked; 69 when the service cannot be reached.`
   seatlease run --public-key seatlease.pem --on-loss warn -- python render.py`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
-				return wrongUsage("COMMAND is missing")
+				return usageErrorf("COMMAND is missing")
 			}
 			opts.wait = opts.wait || opts.waitTimeout > 0
 			err := opts.run(cmd, exec.Command(args[0], args[1:]...))
@@ -65,24 +65,25 @@ func (o runOptions) run(cmd *cobra.Command, command *exec.Cmd) error {
 		return err
 	}
 	if licensing.URLs, err = o.addresses(); err != nil {
-		// A loan needs no address, but one that was given wrongly is still a mistake.
-		if _, noLoan := os.Stat(licensing.BorrowFile); noLoan != nil || errors.As(err, new(usageError)) {
+		// A borrowed lease needs no address, so a missing one is fine. A malformed one is
+		// still an error.
+		if _, statErr := os.Stat(licensing.BorrowFile); statErr != nil || errors.As(err, new(usageError)) {
 			return err
 		}
 	}
 	if _, err := exec.LookPath(command.Args[0]); err != nil {
-		return cannotRun(err) // before anyone waits for a seat
+		return cannotRun(err) // Fail now, and not after waiting for a seat.
 	}
 	if licensing.Grace = o.grace; o.grace == 0 {
 		licensing.Grace = -1
 	}
-	licensing.OnChange = (&commentary{cmd: cmd, licensing: licensing, waits: o.wait}).follow
+	licensing.OnChange = (&statusPrinter{cmd: cmd, licensing: licensing, waits: o.wait}).print
 
 	signals := supervise.Signals()
 	seat, err := o.acquire(cmd, licensing, signals)
 	defer func() {
 		if err := seat.Close(); err != nil && errors.Is(context.Cause(seat.Context()), client.ErrClosed) {
-			tell(cmd, "the seat was not released, and comes free when its lease lapses: %v", err)
+			printStderr(cmd, "the seat was not released, and comes free when its lease lapses: %v", err)
 		}
 	}()
 	if err != nil {
@@ -93,9 +94,9 @@ func (o runOptions) run(cmd *cobra.Command, command *exec.Cmd) error {
 	defer stop(nil)
 	defer context.AfterFunc(seat.Context(), func() {
 		if cause := context.Cause(seat.Context()); o.onLoss == "warn" {
-			tell(cmd, "warning: the seat is lost, and the command runs on without one: %v", cause)
+			printStderr(cmd, "warning: the seat is lost, and the command runs on without one: %v", cause)
 		} else {
-			tell(cmd, "the seat is lost; stopping the command")
+			printStderr(cmd, "the seat is lost; stopping the command")
 			stop(cause)
 		}
 	})()
@@ -104,12 +105,13 @@ func (o runOptions) run(cmd *cobra.Command, command *exec.Cmd) error {
 	case err != nil:
 		return cannotRun(err)
 	case mustStop.Err() != nil:
-		return unlicensed(context.Cause(mustStop))
+		return withExitStatus(context.Cause(mustStop))
 	}
 	return &exitError{status: status}
 }
 
-// acquire may return a seat beside an error, if a signal came at the same moment.
+// acquire gets a seat unless a signal comes first. If both happen at once, it
+// returns the seat with the error, and the caller must close it.
 func (o runOptions) acquire(cmd *cobra.Command, licensing *client.Client, signals <-chan os.Signal) (seat *client.Seat, err error) {
 	ctx, cancel := context.WithCancel(cmd.Context())
 	defer cancel()
@@ -140,13 +142,14 @@ func (o runOptions) acquire(cmd *cobra.Command, licensing *client.Client, signal
 	case errors.Is(err, client.ErrNoSeats) && o.wait:
 		err = fmt.Errorf("%w, still after %v", client.ErrNoSeats, o.waitTimeout)
 	case errors.Is(err, client.ErrNoSeats):
-		tellHolders(cmd, licensing)
+		printHolders(cmd, licensing)
 		err = fmt.Errorf("%w; --wait waits for one", client.ErrNoSeats)
 	}
-	return nil, unlicensed(err)
+	return nil, withExitStatus(err)
 }
 
-// cannotRun has a shell's exit statuses.
+// cannotRun gives err the exit status that a shell would: 127 if the command was not
+// found, and otherwise 126.
 func cannotRun(err error) error {
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 		return &exitError{127, err}

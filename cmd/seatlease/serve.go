@@ -41,7 +41,7 @@ second signal stops it at once.`,
 				}
 			}
 			if os.Getenv("GOGC") == "" {
-				debug.SetGCPercent(400) // the heap is a few MB, so the default collects many times a second
+				debug.SetGCPercent(400) // The heap is a few MB, so the default would collect many times a second.
 			}
 			opts.Stdout, opts.Stderr = cmd.OutOrStdout(), cmd.ErrOrStderr()
 			return serve.Run(untilSignal(cmd.Context()), opts)
@@ -49,9 +49,9 @@ second signal stops it at once.`,
 	}
 	addDataFlag(cmd, &data)
 	flags := cmd.Flags()
-	flags.Func("listen", "listen on this `ADDRESS` (default "+opts.Listen+")", into(&opts.Listen, parseFilled))
-	flags.Func("metrics-listen", "also serve /metrics on this `ADDRESS`, without a token", into(&opts.MetricsListen, parseFilled))
-	flags.Func("table", "keep the data in the DynamoDB table `NAME`", into(&opts.Table, parseFilled))
+	flags.Func("listen", "listen on this `ADDRESS` (default "+opts.Listen+")", into(&opts.Listen, parseNonBlank))
+	flags.Func("metrics-listen", "also serve /metrics on this `ADDRESS`, without a token", into(&opts.MetricsListen, parseNonBlank))
+	flags.Func("table", "keep the data in the DynamoDB table `NAME`", into(&opts.Table, parseNonBlank))
 	flags.BoolVar(&opts.CreateTable, "create-table", false, "create the table unless it exists")
 	flags.BoolVar(&opts.Demo, "demo", false, "create a small license, and print commands that use it")
 	flags.Func("drain", "after a signal, answer on for this `DURATION` while /readyz fails (default 0s)", into(&opts.Drain, parseDuration))
@@ -63,7 +63,7 @@ func untilSignal(ctx context.Context) context.Context {
 	ctx, cancel := context.WithCancel(ctx)
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+	if !signal.Ignored(syscall.SIGHUP) { // Under nohup, SIGHUP must stay ignored.
 		signal.Notify(signals, syscall.SIGHUP)
 	}
 	go func() {

@@ -20,10 +20,11 @@ time, such as 2027-01-31T17:00:00+01:00.`
 
 var statuses = []string{string(license.Active), string(license.Suspended)}
 
-// addTermsFlags gives terms exactly the fields whose flags are on the command line.
+// addTermsFlags adds a flag for each term. Only the flags that are given set their
+// fields in terms.
 func addTermsFlags(cmd *cobra.Command, terms *api.Terms) {
 	flags := cmd.Flags()
-	flags.Func("product", "the `NAME` of the product that the license is for", into(&terms.Product, given(parseFilled)))
+	flags.Func("product", "the `NAME` of the product that the license is for", into(&terms.Product, given(parseNonBlank)))
 	flags.Func("seats", "the `NUMBER` of seats", into(&terms.Seats, given(parseCount)))
 	flags.Func("name", "`TEXT` for people, such as the customer's name", into(&terms.Name, clearable(parseText)))
 	flags.Func("status", "the `STATUS`: active or suspended", into(&terms.Status, given(parseChoice(license.Active, license.Suspended))))
@@ -39,6 +40,7 @@ func addTermsFlags(cmd *cobra.Command, terms *api.Terms) {
 	must(cmd.RegisterFlagCompletionFunc("status", cobra.FixedCompletions(statuses, cobra.ShellCompDirectiveNoFileComp)))
 }
 
+// given wraps a parser so that its result is a field marked as given.
 func given[T any](parse func(string) (T, error)) func(string) (api.Field[T], error) {
 	return func(text string) (api.Field[T], error) {
 		value, err := parse(text)
@@ -60,7 +62,8 @@ func parseExpiry(text string) (api.Field[time.Time], error) {
 	switch strings.ToLower(strings.TrimSpace(text)) {
 	case "never":
 		return api.Null[time.Time](), nil
-	case "": // or a script whose variable is empty would give the license away for good
+	case "":
+		// If empty meant never, a script with an unset variable would create a license that never expires.
 		return api.Field[time.Time]{}, errors.New("must not be empty; for no expiry, write never")
 	}
 	return given(parseEnd)(text)

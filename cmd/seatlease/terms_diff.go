@@ -26,10 +26,10 @@ func warnOfOtherTerms(cmd *cobra.Command, existing api.License, terms api.Terms)
 	if slices.Equal(actual, requested) {
 		return
 	}
-	tell(cmd, "warning: license %s already has this reference, and keeps its own terms:", existing.ID)
+	printStderr(cmd, "warning: license %s already has this reference, and keeps its own terms:", existing.ID)
 	for i, term := range actual {
 		if term != requested[i] {
-			tell(cmd, "  --%s is %s, not %s", term.flag, term.value, requested[i].value)
+			printStderr(cmd, "  --%s is %s, not %s", term.flag, term.value, requested[i].value)
 		}
 	}
 }

@@ -46,7 +46,7 @@ everything, and cannot be limited to one license.`,
 		Args: arguments(),
 		PreRunE: func(*cobra.Command, []string) error {
 			if req.Name == "" || req.Role == "" {
-				return wrongUsage("--name and --role are required")
+				return usageErrorf("--name and --role are required")
 			}
 			return nil
 		},
@@ -61,9 +61,9 @@ everything, and cannot be limited to one license.`,
 			})
 		}),
 	}
-	cmd.Flags().Func("name", "the `NAME` under which its changes are recorded", into(&req.Name, parseFilled))
+	cmd.Flags().Func("name", "the `NAME` under which its changes are recorded", into(&req.Name, parseNonBlank))
 	cmd.Flags().Func("role", "the `ROLE`: viewer, manager or admin", into(&req.Role, parseChoice(access.Viewer, access.Manager, access.Admin)))
-	cmd.Flags().Func("license", "the only `LICENSE` that it sees", into(&req.License, parseFilled))
+	cmd.Flags().Func("license", "the only `LICENSE` that it sees", into(&req.License, parseNonBlank))
 	return cmd
 }
 
@@ -101,7 +101,7 @@ func tokenRevoke(conn *connection) *cobra.Command {
 			if err := client.RevokeToken(cmd.Context(), args[0]); err != nil {
 				return err
 			}
-			return confirm(cmd, sentence("Revoked token %s.", args[0]))
+			return showSuccess(cmd, sentence("Revoked token %s.", args[0]))
 		}),
 	}
 }

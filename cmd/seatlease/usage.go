@@ -40,8 +40,8 @@ add each day and each hour of the week.
 	}
 	conn.addFlags(cmd)
 	addJSONFlag(cmd)
-	cmd.Flags().Func("from", "the first `DATE` in UTC, or a time (default: 30 days in all)", into(&from, parseFilled))
-	cmd.Flags().Func("to", "the last `DATE` in UTC, or a time (default: now)", into(&to, parseFilled))
+	cmd.Flags().Func("from", "the first `DATE` in UTC, or a time (default: 30 days in all)", into(&from, parseNonBlank))
+	cmd.Flags().Func("to", "the last `DATE` in UTC, or a time (default: now)", into(&to, parseNonBlank))
 	cmd.Flags().BoolVar(&asCSV, "csv", false, "print CSV, for a spreadsheet")
 	return cmd
 }

@@ -18,8 +18,9 @@ func parseText(text string) (string, error) {
 	return text, nil
 }
 
-// parseFilled keeps a script whose variable is empty from getting a default.
-func parseFilled(text string) (string, error) {
+// parseNonBlank refuses blank text, so that a script with an unset variable fails
+// instead of getting the default.
+func parseNonBlank(text string) (string, error) {
 	if strings.TrimSpace(text) == "" {
 		return "", errors.New("must not be empty")
 	}

@@ -49,7 +49,7 @@ func TestCountsAreDecimal(t *testing.T) {
 }
 
 func TestFilledTextIsUTF8AndNotBlank(t *testing.T) {
-	testParser(t, parseFilled, map[string]string{"Zoë 李": "Zoë 李"},
+	testParser(t, parseNonBlank, map[string]string{"Zoë 李": "Zoë 李"},
 		map[string]string{"": "empty", " ": "empty", "Zo\xeb": "UTF-8"})
 }
 

@@ -8,9 +8,9 @@ import (
 	"github.com/seatlease/seatlease/internal/backup"
 )
 
-// ExportPage is the service as a [backup.Source].
+// ExportPage returns one page of an export. It is a [backup.Source].
 func (c Client) ExportPage(ctx context.Context, cursor string) (backup.ExportPage, error) {
-	query := url.Values{"limit": {largestPage}}
+	query := url.Values{"limit": {maxPageSize}}
 	if cursor != "" {
 		query.Set("cursor", cursor)
 	}

@@ -1,7 +1,7 @@
 // Package admin is a plain client for the routes that administrators use.
 //
 // A refusal by the service is an [*api.Problem]. [ErrUnreachable] and
-// [ErrForeign] mean that the service has said nothing.
+// [ErrForeign] mean that no answer came from the service.
 package admin
 
 import (
@@ -19,7 +19,7 @@ import (
 	"github.com/seatlease/seatlease/internal/api"
 )
 
-// Why there is no answer from the service.
+// These errors say why there is no answer from the service.
 var (
 	ErrUnreachable = errors.New("cannot reach the service")
 	ErrForeign     = errors.New("the answer is not from Seatlease")
@@ -30,11 +30,13 @@ type Client struct {
 	URL   string // as [ParseURL] returns it
 	Token string // may be empty for [Client.PublicKeys]
 
-	unrepeatable bool // busy may hide a success, which a second try would double
+	// noRetry is set for a request that is not idempotent. It may have taken effect
+	// even though the answer was busy, and a retry would then do it twice.
+	noRetry bool
 }
 
 const (
-	timeout        = api.RequestTimeout + 5*time.Second // so that the service gives up first, and says why
+	timeout        = api.RequestTimeout + 5*time.Second // The service should time out first, since it can say why.
 	maxTries       = 4
 	maxRetryAfter  = 10 * time.Second
 	maxAnswerBytes = 16 << 20
@@ -53,7 +55,8 @@ type answer struct {
 	body   []byte
 }
 
-// call sends a request, and again while the service is busy. A nil body is none.
+// call sends a request, and retries it while the service is busy. With a nil body it
+// sends none.
 func (c Client) call(ctx context.Context, method, path string, body any) (answer, error) {
 	var payload []byte
 	if body != nil {
@@ -72,7 +75,7 @@ func (c Client) call(ctx context.Context, method, path string, body any) (answer
 			return got, nil
 		}
 		wait := got.retryAfter()
-		if problem.Code != "busy" || c.unrepeatable || try == maxTries || wait > maxRetryAfter {
+		if problem.Code != "busy" || c.noRetry || try == maxTries || wait > maxRetryAfter {
 			return answer{}, problem
 		}
 		select {
@@ -108,7 +111,7 @@ func (c Client) send(ctx context.Context, method, path string, payload []byte) (
 
 func (c Client) unreachable(err error) error {
 	if failed, ok := errors.AsType[*url.Error](err); ok {
-		err = failed.Err // without the path, where someone may have pasted a key
+		err = failed.Err // Drop the URL, since someone may have pasted a key into its path.
 	}
 	return fmt.Errorf("%w at %s: %w; check the address, and that the service is running", ErrUnreachable, c.URL, err)
 }
@@ -134,8 +137,8 @@ func (a answer) foreign() error {
 	return fmt.Errorf("%w: HTTP %d, Content-Type %q; check the address, and any proxy or gateway on the way", ErrForeign, a.status, a.header.Get("Content-Type"))
 }
 
-// decode reads a success. member is one that every T has, so that the JSON of
-// some other service does not pass for an empty T.
+// decode parses a successful answer. It must have the given JSON member, so that
+// some other service's JSON is not mistaken for an empty T.
 func decode[T any](got answer, member string) (value T, err error) {
 	var members map[string]json.RawMessage
 	if got.status >= http.StatusMultipleChoices || json.Unmarshal(got.body, &members) != nil ||

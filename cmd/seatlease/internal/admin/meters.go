@@ -9,7 +9,7 @@ import (
 )
 
 func meterPath(licenseID, name string) string {
-	return licensePath(licenseID) + "/meters/" + segment(name)
+	return licensePath(licenseID) + "/meters/" + escapeSegment(name)
 }
 
 // Meters returns every meter of a license.
@@ -42,6 +42,6 @@ func (c Client) RenewMeter(ctx context.Context, licenseID, name string, req api.
 
 // LedgerPage returns the page of a ledger at a cursor, which is empty for the first.
 func (c Client) LedgerPage(ctx context.Context, licenseID, name, cursor string) (api.Ledger, error) {
-	query := url.Values{"limit": {largestPage}, "cursor": {cursor}}
+	query := url.Values{"limit": {maxPageSize}, "cursor": {cursor}}
 	return fetch[api.Ledger](ctx, c, http.MethodGet, meterPath(licenseID, name)+"/ledger?"+query.Encode(), nil, "entries")
 }

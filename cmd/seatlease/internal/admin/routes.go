@@ -13,12 +13,13 @@ import (
 
 const (
 	licensesPath = "/v1/admin/licenses"
-	largestPage  = "1000"
+	maxPageSize  = "1000"
 )
 
-func licensePath(id string) string { return licensesPath + "/" + segment(licenseID(id)) }
+func licensePath(id string) string { return licensesPath + "/" + escapeSegment(licenseID(id)) }
 
-// licenseID also takes a key, which is what a customer quotes, and returns only its id.
+// licenseID returns the id of a license, given its id or its key. Customers usually
+// quote the key, which must stay out of URLs.
 func licenseID(idOrKey string) string {
 	if key, err := license.ParseKey(idOrKey); err == nil {
 		return key.LicenseID()
@@ -26,13 +27,14 @@ func licenseID(idOrKey string) string {
 	return idOrKey
 }
 
-// segment also escapes dots, or ".." would name another route.
-func segment(id string) string { return strings.ReplaceAll(url.PathEscape(id), ".", "%2E") }
+// escapeSegment escapes one segment of a path. It also escapes dots, because ".."
+// would lead to another route.
+func escapeSegment(id string) string { return strings.ReplaceAll(url.PathEscape(id), ".", "%2E") }
 
 // CreateLicense returns a license with its key. If one with that reference
 // exists, it returns that one unchanged, and created is false.
 func (c Client) CreateLicense(ctx context.Context, terms api.NewLicense) (lic api.License, created bool, err error) {
-	c.unrepeatable = terms.Reference == ""
+	c.noRetry = terms.Reference == ""
 	got, err := c.call(ctx, http.MethodPost, licensesPath, terms)
 	if err != nil {
 		return api.License{}, false, err
@@ -41,7 +43,8 @@ func (c Client) CreateLicense(ctx context.Context, terms api.NewLicense) (lic ap
 	return lic, got.status == http.StatusCreated, err
 }
 
-// Licenses returns every license, or only the one with a reference that is not empty.
+// Licenses returns the license with the reference, or every license if that is
+// empty.
 func (c Client) Licenses(ctx context.Context, reference string) ([]api.License, error) {
 	query := url.Values{}
 	if reference != "" {
@@ -99,7 +102,7 @@ func (c Client) RevokeMany(ctx context.Context, licenseID string, req api.Revoca
 
 // Revoke takes a seat back.
 func (c Client) Revoke(ctx context.Context, licenseID, leaseID string) error {
-	return c.delete(ctx, licensePath(licenseID)+"/leases/"+segment(leaseID))
+	return c.delete(ctx, licensePath(licenseID)+"/leases/"+escapeSegment(leaseID))
 }
 
 // PublicKeys returns the keys that verify tokens.
@@ -107,10 +110,11 @@ func (c Client) PublicKeys(ctx context.Context) (jwk.KeySet, error) {
 	return fetch[jwk.KeySet](ctx, c, http.MethodGet, "/.well-known/jwks.json", nil, "keys")
 }
 
-// list follows cursors to the end. Its result is never nil, which JSON would spell null.
+// list fetches every page. Its result is never nil, so an empty list is printed as
+// [] and not as null.
 func list[Page, Item any](ctx context.Context, c Client, path string, query url.Values, member string, open func(Page) (items []Item, cursor string)) ([]Item, error) {
 	all := []Item{}
-	query.Set("limit", largestPage)
+	query.Set("limit", maxPageSize)
 	for {
 		page, err := fetch[Page](ctx, c, http.MethodGet, path+"?"+query.Encode(), nil, member)
 		if err != nil {

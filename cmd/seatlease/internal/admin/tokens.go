@@ -12,7 +12,7 @@ const tokensPath = "/v1/admin/tokens"
 
 // CreateToken returns a new token, with its bearer text.
 func (c Client) CreateToken(ctx context.Context, req api.NewToken) (api.Token, error) {
-	c.unrepeatable, req.License = true, licenseID(req.License)
+	c.noRetry, req.License = true, licenseID(req.License)
 	return fetch[api.Token](ctx, c, http.MethodPost, tokensPath, req, "token")
 }
 
@@ -25,10 +25,11 @@ func (c Client) Tokens(ctx context.Context) ([]api.Token, error) {
 
 // RevokeToken deletes a token.
 func (c Client) RevokeToken(ctx context.Context, id string) error {
-	return c.delete(ctx, tokensPath+"/"+segment(id))
+	return c.delete(ctx, tokensPath+"/"+escapeSegment(id))
 }
 
-// Changes returns who changed a license, or with "" the tokens, newest first.
+// Changes returns the changes to a license, newest first. With an empty id it
+// returns the changes to tokens.
 func (c Client) Changes(ctx context.Context, licenseID string) ([]api.Change, error) {
 	path := "/v1/admin/changes"
 	if licenseID != "" {

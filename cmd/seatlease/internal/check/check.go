@@ -29,19 +29,19 @@ type Step struct {
 	Detail string `json:"detail"`
 }
 
-// run is what the steps of one check share.
-type run struct {
-	admin      admin.Client
-	publicKeys string
-	scratch    []scratchLicense
-	winners    []holding
-	stopwatch  stopwatch
+// checker holds the state that the steps of one check share.
+type checker struct {
+	admin           admin.Client
+	publicKeys      string
+	scratch         []scratchLicense
+	winners         []grant
+	latencyRecorder latencyRecorder
 }
 
 // Run checks a service, up to the first step that fails or until ctx ends.
 // Either way it then deletes the licenses that it made.
 func Run(ctx context.Context, service admin.Client) Report {
-	r := &run{admin: service}
+	c := &checker{admin: service}
 	var steps []Step
 	try := func(ctx context.Context, name string, step func(context.Context) (string, error)) bool {
 		detail, err := step(ctx)
@@ -54,21 +54,21 @@ func Run(ctx context.Context, service admin.Client) Report {
 		steps = append(steps, Step{Name: name, Passed: err == nil, Detail: detail})
 		return err == nil
 	}
-	_ = try(ctx, "keys", r.fetchKeys) &&
-		try(ctx, "race", r.race) &&
-		try(ctx, "renewal", r.renewAndRelease) &&
-		try(ctx, "crash", r.crash) &&
-		try(ctx, "audit", r.audit)
-	if len(r.scratch) > 0 {
-		try(context.WithoutCancel(ctx), "cleanup", r.cleanUp)
+	_ = try(ctx, "keys", c.fetchKeys) &&
+		try(ctx, "race", c.race) &&
+		try(ctx, "renewal", c.renewAndRelease) &&
+		try(ctx, "crash", c.crash) &&
+		try(ctx, "audit", c.audit)
+	if len(c.scratch) > 0 {
+		try(context.WithoutCancel(ctx), "cleanup", c.cleanUp)
 	}
 	failed := slices.ContainsFunc(steps, func(s Step) bool { return !s.Passed })
-	return Report{Passed: !failed, Steps: steps, Latencies: r.stopwatch.latencies()}
+	return Report{Passed: !failed, Steps: steps, Latencies: c.latencyRecorder.latencies()}
 }
 
-// fetchKeys is not patient, so that a wrong address fails at once.
-func (r *run) fetchKeys(ctx context.Context) (string, error) {
-	set, err := r.admin.PublicKeys(ctx)
+// fetchKeys does not retry, so that a wrong address fails at once.
+func (c *checker) fetchKeys(ctx context.Context) (string, error) {
+	set, err := c.admin.PublicKeys(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -78,7 +78,7 @@ func (r *run) fetchKeys(ctx context.Context) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		r.publicKeys += pem
+		c.publicKeys += pem
 		ids = append(ids, key.ID)
 	}
 	if len(ids) == 0 {

@@ -10,20 +10,21 @@ import (
 )
 
 const (
-	// stragglerLife is how long a request that was given up on may still act:
-	// API Gateway's limit.
-	stragglerLife = 30 * time.Second
+	// maxRequestLifetime is how long a request may still take effect after the client
+	// gave up on it. It is API Gateway's timeout.
+	maxRequestLifetime = 30 * time.Second
 
-	askPause = 250 * time.Millisecond
+	pollInterval = 250 * time.Millisecond
 )
 
 var errTooSlow = errors.New("the service answers too slowly to show that a silent holder keeps its seat")
 
-// crash starts with a short TTL, and takes a longer one if that ran out before
-// anyone could be refused.
-func (r *run) crash(ctx context.Context) (detail string, err error) {
+// crash checks that a silent holder keeps its seat for the TTL, and no longer. It
+// starts with a short TTL, and tries a longer one if the lease ran out before a
+// second checkout could be refused.
+func (c *checker) crash(ctx context.Context) (detail string, err error) {
 	for _, ttl := range []time.Duration{3 * time.Second, 15 * time.Second, time.Minute} {
-		if detail, err = r.crashWith(ctx, ttl); !errors.Is(err, errTooSlow) {
+		if detail, err = c.crashWith(ctx, ttl); !errors.Is(err, errTooSlow) {
 			break
 		}
 	}
@@ -32,38 +33,39 @@ func (r *run) crash(ctx context.Context) (detail string, err error) {
 
 // crashWith lets the holder of a license's only seat fall silent, and has
 // another ask for the seat until it gets it.
-func (r *run) crashWith(ctx context.Context, ttl time.Duration) (string, error) {
-	lic, err := r.newLicense(ctx, 1, ttl)
+func (c *checker) crashWith(ctx context.Context, ttl time.Duration) (string, error) {
+	lic, err := c.newLicense(ctx, 1, ttl)
 	if err != nil {
 		return "", err
 	}
-	silent, heir := r.newHolder(lic, "silent"), r.newHolder(lic, "heir")
+	silent, successor := c.newHolder(lic, "silent"), c.newHolder(lic, "heir")
 	sent := time.Now()
 	abandoned, err := silent.checkout(ctx)
 	if err != nil {
 		return "", err
 	}
-	// The lease began between sent and answered, and the servers' clocks may
-	// differ by the skew. So it is surely live until one bound, and over by the other.
+	// The lease began between sent and answered, and the servers' clocks may differ by
+	// the skew. So it is certainly live until liveUntil, and has certainly ended by
+	// overBy.
 	answered := time.Now()
 	liveUntil, overBy := sent.Add(ttl), answered.Add(ttl+2*skew)
-	if silent.unanswered {
-		overBy = overBy.Add(stragglerLife) // a late duplicate renews the lease
+	if silent.lostAnswer {
+		overBy = overBy.Add(maxRequestLifetime) // The lost request may still arrive, and renew the lease.
 	}
 	terms := fmt.Sprintf("TTL %v + skew %v", ttl, skew)
 
 	for refusals := 0; ; refusals++ {
 		asked := time.Now()
-		inherited, err := heir.checkout(ctx)
+		next, err := successor.checkout(ctx)
 		silence := time.Since(answered).Round(100 * time.Millisecond)
 		switch {
 		case errors.Is(err, client.ErrNoSeats) && asked.After(overBy):
 			return "", fmt.Errorf("a silent holder's seat was still refused after %v (%s)", silence, terms)
 		case errors.Is(err, client.ErrNoSeats):
-			time.Sleep(askPause)
+			time.Sleep(pollInterval)
 		case err != nil:
 			return "", err
-		case time.Now().Before(liveUntil), !heir.unanswered && withinSkew(abandoned, inherited):
+		case time.Now().Before(liveUntil), !successor.lostAnswer && withinSkew(abandoned, next):
 			return "", fmt.Errorf("a silent holder's seat was given away after only %v (%s)", silence, terms)
 		case refusals == 0:
 			return "", errTooSlow
@@ -73,8 +75,9 @@ func (r *run) crashWith(ctx context.Context, ttl time.Duration) (string, error) 
 	}
 }
 
-// withinSkew holds a server to its own clock, which is exact if the request
-// that got the new lease is also the one that ended the old.
+// withinSkew reports whether next was issued while old still counted. It compares
+// the service's own timestamps, which is exact if the request that got the new lease
+// is also the one that ended the old.
 func withinSkew(old, next client.Lease) bool {
 	return next.Claims.IssuedAt < old.Claims.ExpiresAt+int64(skew.Seconds())
 }

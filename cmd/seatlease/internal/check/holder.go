@@ -15,35 +15,36 @@ import (
 type holder struct {
 	client         *client.Client
 	idempotencyKey string
-	unanswered     bool // some checkout may have done more than its answer said
+	lostAnswer     bool // A checkout failed in a way that may still have taken a seat.
 }
 
-// holding is a holder with the lease that it was granted.
-type holding struct {
+// grant is a holder with the lease that it was granted.
+type grant struct {
 	*holder
 	lease client.Lease
 }
 
-func (r *run) newHolder(lic api.License, name string) *holder {
+func (c *checker) newHolder(lic api.License, name string) *holder {
 	return &holder{idempotencyKey: rand.Text(), client: &client.Client{
-		URLs:       []string{r.admin.URL},
+		URLs:       []string{c.admin.URL},
 		Key:        lic.Key,
-		PublicKeys: r.publicKeys,
+		PublicKeys: c.publicKeys,
 		Product:    product,
 		Holder:     name,
-		HTTPClient: &http.Client{Transport: &r.stopwatch},
+		HTTPClient: &http.Client{Transport: &c.latencyRecorder},
 	}}
 }
 
 // checkout repeats one request until it is answered, so it takes one seat at most.
 func (h *holder) checkout(ctx context.Context) (lease client.Lease, err error) {
-	err = patiently(ctx, func() (err error) {
+	err = withRetries(ctx, func() (err error) {
 		lease, err = h.client.Checkout(ctx, h.idempotencyKey)
-		if h.unanswered && errors.Is(err, client.ErrLeaseLost) { // granted unseen, and lapsed since
+		if h.lostAnswer && errors.Is(err, client.ErrLeaseLost) {
+			// The lost checkout was granted, and its lease has lapsed since. Start a new one.
 			h.idempotencyKey = rand.Text()
 			lease, err = h.client.Checkout(ctx, h.idempotencyKey)
 		}
-		h.unanswered = h.unanswered || passing(err)
+		h.lostAnswer = h.lostAnswer || isTransient(err)
 		return err
 	})
 	return lease, err

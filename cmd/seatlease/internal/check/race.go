@@ -15,18 +15,18 @@ import (
 const (
 	raceSeats   = 5
 	raceHolders = 50
-	raceTTL     = time.Hour // no winner lapses while others are still trying
+	raceTTL     = time.Hour // No winner's lease may lapse while others are still trying.
 )
 
-func (r *run) race(ctx context.Context) (string, error) {
-	lic, err := r.newLicense(ctx, raceSeats, raceTTL)
+func (c *checker) race(ctx context.Context) (string, error) {
+	lic, err := c.newLicense(ctx, raceSeats, raceTTL)
 	if err != nil {
 		return "", err
 	}
 	var mu sync.Mutex
 	holders, ctx := errgroup.WithContext(ctx)
 	for i := range raceHolders {
-		h := r.newHolder(lic, fmt.Sprint("racer ", i))
+		h := c.newHolder(lic, fmt.Sprint("racer ", i))
 		holders.Go(func() error {
 			lease, err := h.checkout(ctx)
 			if errors.Is(err, client.ErrNoSeats) {
@@ -35,7 +35,7 @@ func (r *run) race(ctx context.Context) (string, error) {
 			if err == nil {
 				mu.Lock()
 				defer mu.Unlock()
-				r.winners = append(r.winners, holding{h, lease})
+				c.winners = append(c.winners, grant{h, lease})
 			}
 			return err
 		})
@@ -43,29 +43,29 @@ func (r *run) race(ctx context.Context) (string, error) {
 	if err := holders.Wait(); err != nil {
 		return "", err
 	}
-	outcome := fmt.Sprintf("%d of %d clients got one of %d seats", len(r.winners), raceHolders, raceSeats)
+	outcome := fmt.Sprintf("%d of %d clients got one of %d seats", len(c.winners), raceHolders, raceSeats)
 	switch {
-	case len(r.winners) > raceSeats:
+	case len(c.winners) > raceSeats:
 		return "", fmt.Errorf("too many: %s", outcome)
-	case len(r.winners) < raceSeats:
+	case len(c.winners) < raceSeats:
 		return "", fmt.Errorf("too few: %s", outcome)
 	}
 	return outcome, nil
 }
 
-func (r *run) renewAndRelease(ctx context.Context) (string, error) {
-	for _, winner := range r.winners {
+func (c *checker) renewAndRelease(ctx context.Context) (string, error) {
+	for _, winner := range c.winners {
 		heartbeat := func() error {
 			_, err := winner.client.Heartbeat(ctx, winner.lease)
 			return err
 		}
-		if err := patiently(ctx, heartbeat); err != nil {
+		if err := withRetries(ctx, heartbeat); err != nil {
 			return "", fmt.Errorf("heartbeat: %w", err)
 		}
-		if err := patiently(ctx, func() error { return winner.client.Release(ctx, winner.lease) }); err != nil {
+		if err := withRetries(ctx, func() error { return winner.client.Release(ctx, winner.lease) }); err != nil {
 			return "", fmt.Errorf("release: %w", err)
 		}
-		switch err := patiently(ctx, heartbeat); {
+		switch err := withRetries(ctx, heartbeat); {
 		case err == nil:
 			return "", errors.New("a lease was renewed after its release")
 		case !errors.Is(err, client.ErrLeaseLost):

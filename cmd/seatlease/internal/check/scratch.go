@@ -24,7 +24,7 @@ type scratchLicense struct {
 
 // newLicense gives a step a license of its own, which no late request of an
 // earlier step can disturb.
-func (r *run) newLicense(ctx context.Context, seats int, ttl time.Duration) (lic api.License, err error) {
+func (c *checker) newLicense(ctx context.Context, seats int, ttl time.Duration) (lic api.License, err error) {
 	terms := api.NewLicense{Reference: product + "-" + code.Random(12), Terms: api.Terms{
 		Product:     api.Value(product),
 		Seats:       api.Value(seats),
@@ -32,23 +32,24 @@ func (r *run) newLicense(ctx context.Context, seats int, ttl time.Duration) (lic
 		SkewSeconds: api.Value(int(skew.Seconds())),
 	}}
 	mayExist := false
-	err = patiently(ctx, func() (err error) {
-		// An abandoned request could land after the cleanup has looked.
-		lic, _, err = r.admin.CreateLicense(context.WithoutCancel(ctx), terms)
-		mayExist = mayExist || err == nil || passing(err)
+	err = withRetries(ctx, func() (err error) {
+		// Do not cancel the request, because it could then create the license after the
+		// cleanup has looked for it.
+		lic, _, err = c.admin.CreateLicense(context.WithoutCancel(ctx), terms)
+		mayExist = mayExist || err == nil || isTransient(err)
 		return err
 	})
 	if mayExist {
-		r.scratch = append(r.scratch, scratchLicense{terms.Reference, lic.ID})
+		c.scratch = append(c.scratch, scratchLicense{terms.Reference, lic.ID})
 	}
 	return lic, err
 }
 
-func (r *run) audit(ctx context.Context) (string, error) {
-	for _, lic := range r.scratch {
+func (c *checker) audit(ctx context.Context) (string, error) {
+	for _, lic := range c.scratch {
 		var found api.Audit
-		err := patiently(ctx, func() (err error) {
-			found, err = r.admin.Audit(ctx, lic.id, api.AuditRequest{})
+		err := withRetries(ctx, func() (err error) {
+			found, err = c.admin.Audit(ctx, lic.id, api.AuditRequest{})
 			return err
 		})
 		if err != nil {
@@ -61,24 +62,24 @@ func (r *run) audit(ctx context.Context) (string, error) {
 	return "each counter equals its stored leases", nil
 }
 
-func (r *run) cleanUp(ctx context.Context) (string, error) {
+func (c *checker) cleanUp(ctx context.Context) (string, error) {
 	var failures []error
-	for _, lic := range r.scratch {
-		if err := patiently(ctx, func() error { return r.remove(ctx, lic.reference) }); err != nil {
+	for _, lic := range c.scratch {
+		if err := withRetries(ctx, func() error { return c.remove(ctx, lic.reference) }); err != nil {
 			failures = append(failures, fmt.Errorf("the license with the reference %s may be left: %w", lic.reference, err))
 		}
 	}
 	return "no scratch license is left", errors.Join(failures...)
 }
 
-func (r *run) remove(ctx context.Context, reference string) error {
-	found, err := r.admin.Licenses(ctx, reference)
+func (c *checker) remove(ctx context.Context, reference string) error {
+	found, err := c.admin.Licenses(ctx, reference)
 	if err != nil || len(found) == 0 {
 		return err
 	}
-	err = r.admin.DeleteLicense(ctx, found[0].ID)
+	err = c.admin.DeleteLicense(ctx, found[0].ID)
 	if problem, ok := errors.AsType[*api.Problem](err); ok && problem.Code == "not_found" {
-		return nil // by an earlier try, whose answer was lost
+		return nil // An earlier try deleted it, but its answer was lost.
 	}
 	return err
 }

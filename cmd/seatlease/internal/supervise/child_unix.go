@@ -14,13 +14,13 @@ import (
 
 var forwarded = []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2}
 
-// child is a running command. On a terminal it stays in our process group, so
-// that job control works. Elsewhere it gets another, so that a signal reaches all
-// that it starts.
+// child is a running command. On a terminal it stays in our process group, so that
+// job control works. Elsewhere it gets a new group, so that a signal also reaches
+// every process that it starts.
 type child struct {
 	process  *os.Process
 	terminal *os.File  // nil without one
-	watchdog *exec.Cmd // leads the other group
+	watchdog *exec.Cmd // leads the command's process group; nil on a terminal
 }
 
 func start(cmd *exec.Cmd) (*child, error) {
@@ -40,8 +40,9 @@ func start(cmd *exec.Cmd) (*child, error) {
 	return c, nil
 }
 
-// startWatchdog starts a process group that is killed if this process dies, which
-// closes the pipe. It returns nil on a system without a shell.
+// startWatchdog starts a shell that leads a new process group. If this process dies,
+// the shell's standard input closes and it kills the group. startWatchdog returns
+// nil on a system without a shell.
 func startWatchdog() *exec.Cmd {
 	watchdog := exec.Command("/bin/sh", "-c", `trap '' HUP INT QUIT TERM USR1 USR2; read -r _; kill -KILL 0`)
 	watchdog.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -51,7 +52,7 @@ func startWatchdog() *exec.Cmd {
 	return nil
 }
 
-func (c *child) dismissWatchdog() {
+func (c *child) stopWatchdog() {
 	if c.watchdog != nil {
 		_ = c.watchdog.Process.Kill()
 		_ = c.watchdog.Wait()
@@ -60,17 +61,19 @@ func (c *child) dismissWatchdog() {
 }
 
 func (c *child) close() {
-	c.dismissWatchdog()
+	c.stopWatchdog()
 	if c.terminal != nil {
 		c.terminal.Close()
 	}
 }
 
-// signal fails only if the command has already gone.
+// signal sends s to the command and its group. It ignores errors, which only mean
+// that the command has already exited.
 func (c *child) signal(s syscall.Signal) {
-	// A command such as timeout(1) moves to a group of its own.
 	if c.watchdog != nil {
 		_ = syscall.Kill(-c.watchdog.Process.Pid, s)
+		// A command such as timeout(1) moves to a group of its own, and must then be
+		// signalled directly.
 		if group, _ := syscall.Getpgid(c.process.Pid); group == c.watchdog.Process.Pid {
 			return
 		}
@@ -78,8 +81,8 @@ func (c *child) signal(s syscall.Signal) {
 	_ = c.process.Signal(s)
 }
 
-// forward leaves out what the keyboard has sent to the command already. To many
-// programs a second Ctrl-C means "do not clean up".
+// forward passes a signal on, unless the terminal has already sent it to the
+// command. To many programs a second Ctrl-C means "do not clean up".
 func (c *child) forward(s os.Signal) {
 	if (s == syscall.SIGINT || s == syscall.SIGQUIT) && c.terminal != nil && inForeground(c.terminal) {
 		return
@@ -92,13 +95,14 @@ func inForeground(terminal *os.File) bool {
 	return err == nil && group == syscall.Getpgrp()
 }
 
-// finishGroup gives what the command left behind until the deadline.
-func (c *child) finishGroup(deadline <-chan time.Time) {
+// waitForGroup waits for the processes that the command left behind, and kills them
+// at the deadline.
+func (c *child) waitForGroup(deadline <-chan time.Time) {
 	if c.watchdog == nil {
 		return
 	}
 	group := -c.watchdog.Process.Pid
-	c.dismissWatchdog()
+	c.stopWatchdog()
 	for syscall.Kill(group, 0) == nil {
 		select {
 		case <-deadline:
@@ -120,6 +124,6 @@ func PassInterrupt(status int) {
 	if status == SignalStatus(syscall.SIGINT) && inForeground(terminal) {
 		signal.Reset(syscall.SIGINT)
 		_ = syscall.Kill(os.Getpid(), syscall.SIGINT)
-		time.Sleep(time.Second) // while the signal is delivered
+		time.Sleep(time.Second) // Give the signal time to arrive.
 	}
 }

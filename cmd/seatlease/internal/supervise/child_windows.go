@@ -20,7 +20,7 @@ func start(cmd *exec.Cmd) (*child, error) {
 
 func (*child) close() {}
 
-func (*child) finishGroup(<-chan time.Time) {}
+func (*child) waitForGroup(<-chan time.Time) {}
 
 // PassInterrupt does nothing, because no shell on Windows needs it.
 func PassInterrupt(int) {}

@@ -59,7 +59,7 @@ func Run(ctx context.Context, cmd *exec.Cmd, signals <-chan os.Signal, killAfter
 		case err := <-exited:
 			if kill != nil {
 				// A shell dies at once, while what it started may still be saving its work.
-				child.finishGroup(kill)
+				child.waitForGroup(kill)
 			}
 			return exitStatus(err)
 		}

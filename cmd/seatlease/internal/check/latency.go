@@ -17,17 +17,18 @@ type Latency struct {
 	SlowestMS float64 `json:"slowest_ms"`
 }
 
-// stopwatch is a transport, so that it leaves out the client's own waits.
-type stopwatch struct {
+// latencyRecorder times requests. It is an [http.RoundTripper], so the client's own
+// back-off is not counted.
+type latencyRecorder struct {
 	mu    sync.Mutex
 	times map[string][]time.Duration
 }
 
-func (s *stopwatch) RoundTrip(r *http.Request) (*http.Response, error) {
+func (l *latencyRecorder) RoundTrip(r *http.Request) (*http.Response, error) {
 	began := time.Now()
 	resp, err := http.DefaultTransport.RoundTrip(r)
 	if err == nil {
-		s.record(operation(r), time.Since(began))
+		l.record(operation(r), time.Since(began))
 	}
 	return resp, err
 }
@@ -42,20 +43,20 @@ func operation(r *http.Request) string {
 	return "checkout"
 }
 
-func (s *stopwatch) record(operation string, took time.Duration) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.times == nil {
-		s.times = map[string][]time.Duration{}
+func (l *latencyRecorder) record(operation string, took time.Duration) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.times == nil {
+		l.times = map[string][]time.Duration{}
 	}
-	s.times[operation] = append(s.times[operation], took)
+	l.times[operation] = append(l.times[operation], took)
 }
 
-// latencies is never nil, which JSON would spell null.
-func (s *stopwatch) latencies() []Latency {
+// latencies never returns nil, so an empty list is printed as [] and not as null.
+func (l *latencyRecorder) latencies() []Latency {
 	latencies := []Latency{}
-	for _, operation := range slices.Sorted(maps.Keys(s.times)) {
-		times := slices.Sorted(slices.Values(s.times[operation]))
+	for _, operation := range slices.Sorted(maps.Keys(l.times)) {
+		times := slices.Sorted(slices.Values(l.times[operation]))
 		latencies = append(latencies, Latency{
 			Operation: operation,
 			Requests:  len(times),

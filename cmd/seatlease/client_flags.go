@@ -22,30 +22,32 @@ const (
 	publicKeyVariable  = "SEATLEASE_PUBLIC_KEY_FILE"
 )
 
-// licensee is the settings of a command that acts with a license key.
-type licensee struct {
+// clientFlags configures the [client.Client] of run and borrow, which use a license
+// key.
+type clientFlags struct {
 	urls, holder, product, publicKeyFile, borrowFile string
 }
 
-func (l *licensee) addFlags(cmd *cobra.Command) {
+func (f *clientFlags) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.Func("url", "the service's `URL`, or several with commas (default: "+urlVariable+", or else the local serve)", into(&l.urls, parseFilled))
-	flags.Func("holder", "the `NAME` that teammates see (default user@host)", into(&l.holder, parseFilled))
-	flags.Func("product", "refuse a license that is not for this `PRODUCT`", into(&l.product, parseFilled))
-	flags.Func("public-key", "trust only leases signed with the keys in this PEM `FILE` (default: "+publicKeyVariable+")", into(&l.publicKeyFile, parseFilled))
-	flags.Func("borrow-file", "the `FILE` of a borrowed lease (default: "+borrowFileVariable+", or else one for this license in the user's configuration folder)", into(&l.borrowFile, parseFilled))
+	flags.Func("url", "the service's `URL`, or several with commas (default: "+urlVariable+", or else the local serve)", into(&f.urls, parseNonBlank))
+	flags.Func("holder", "the `NAME` that teammates see (default user@host)", into(&f.holder, parseNonBlank))
+	flags.Func("product", "refuse a license that is not for this `PRODUCT`", into(&f.product, parseNonBlank))
+	flags.Func("public-key", "trust only leases signed with the keys in this PEM `FILE` (default: "+publicKeyVariable+")", into(&f.publicKeyFile, parseNonBlank))
+	flags.Func("borrow-file", "the `FILE` of a borrowed lease (default: "+borrowFileVariable+", or else one for this license in the user's configuration folder)", into(&f.borrowFile, parseNonBlank))
 	must(cmd.MarkFlagFilename("public-key"))
 	must(cmd.MarkFlagFilename("borrow-file"))
 }
 
-// client has no addresses yet, and needs no key if it is given a borrowed lease.
-func (l *licensee) client() (c *client.Client, err error) {
-	c = &client.Client{Key: variable(keyVariable), Holder: l.holder, Product: l.product}
-	c.BorrowFile = cmp.Or(l.borrowFile, variable(borrowFileVariable))
+// client returns a Client whose URLs the caller must still set. The license key may
+// be missing if a borrow file is given.
+func (f *clientFlags) client() (c *client.Client, err error) {
+	c = &client.Client{Key: trimmedEnv(keyVariable), Holder: f.holder, Product: f.product}
+	c.BorrowFile = cmp.Or(f.borrowFile, trimmedEnv(borrowFileVariable))
 	if c.Key == "" && c.BorrowFile == "" {
 		return nil, errNoKey
 	}
-	if c.PublicKeys, err = l.publicKeys(); err != nil {
+	if c.PublicKeys, err = f.publicKeys(); err != nil {
 		return nil, err
 	}
 	switch c.SkipVerify = c.PublicKeys == ""; {
@@ -57,12 +59,12 @@ func (l *licensee) client() (c *client.Client, err error) {
 	return c, nil
 }
 
-var errNoKey = wrongUsage("%s is not set: it holds the license key", keyVariable)
+var errNoKey = usageErrorf("%s is not set: it holds the license key", keyVariable)
 
-var errLoanNeedsKey = wrongUsage("a borrowed lease is checked against a pinned key: give --public-key or set %s", publicKeyVariable)
+var errLoanNeedsKey = usageErrorf("a borrowed lease is checked against a pinned key: give --public-key or set %s", publicKeyVariable)
 
-func (l *licensee) publicKeys() (string, error) {
-	file := cmp.Or(l.publicKeyFile, variable(publicKeyVariable))
+func (f *clientFlags) publicKeys() (string, error) {
+	file := cmp.Or(f.publicKeyFile, trimmedEnv(publicKeyVariable))
 	if file == "" {
 		return "", nil
 	}
@@ -71,13 +73,13 @@ func (l *licensee) publicKeys() (string, error) {
 		_, err = lease.ParseKeys(string(pem))
 	}
 	if err != nil {
-		return "", wrongUsage("the public key in %s: %w", file, err)
+		return "", usageErrorf("the public key in %s: %w", file, err)
 	}
 	return string(pem), nil
 }
 
-func (l *licensee) addresses() (urls []string, err error) {
-	list := cmp.Or(l.urls, variable(urlVariable))
+func (f *clientFlags) addresses() (urls []string, err error) {
+	list := cmp.Or(f.urls, trimmedEnv(urlVariable))
 	if list == "" {
 		if list, err = new(connection).serviceURL(); err != nil {
 			return nil, err
@@ -86,14 +88,15 @@ func (l *licensee) addresses() (urls []string, err error) {
 	for typed := range strings.SplitSeq(list, ",") {
 		url, err := admin.ParseURL(typed)
 		if err != nil {
-			return nil, wrongUsage("the service's address %w", err)
+			return nil, usageErrorf("the service's address %w", err)
 		}
 		urls = append(urls, url)
 	}
 	return urls, nil
 }
 
-// defaultBorrowFile is "" for what is no key, or a user without a home.
+// defaultBorrowFile returns "" if the key is malformed or the user has no
+// configuration folder.
 func defaultBorrowFile(typedKey string) string {
 	key, keyErr := license.ParseKey(typedKey)
 	folder, folderErr := serve.DefaultFolder()
@@ -103,15 +106,15 @@ func defaultBorrowFile(typedKey string) string {
 	return filepath.Join(string(folder), "borrowed-"+key.LicenseID()+".json")
 }
 
-// Exit statuses after sysexits.h.
+// These exit statuses follow sysexits.h.
 const (
 	exitUnreachable = 69
 	exitNoSeat      = 75
 	exitRefused     = 77
 )
 
-// unlicensed gives a failure of the client its exit status.
-func unlicensed(err error) error {
+// withExitStatus wraps an error from package client with the exit status for it.
+func withExitStatus(err error) error {
 	status := exitRefused
 	switch {
 	case errors.Is(err, client.ErrNoSeats), errors.Is(err, client.ErrHolderLimit), errors.Is(err, client.ErrNoCredits):

@@ -14,28 +14,28 @@ import (
 )
 
 const (
-	patience   = 2 * time.Minute
-	retryPause = 2 * time.Second // at most, and on top of any Retry-After
+	retryTimeout = 2 * time.Minute
+	retryPause   = 2 * time.Second // at most, and on top of any Retry-After
 )
 
-// passing reports whether err leaves open what the service would say: busy, a
-// gateway's 429 or 5xx, or no answer.
-func passing(err error) bool {
+// isTransient reports whether a retry might succeed: err is busy, a gateway's 429 or
+// 5xx, or no answer at all.
+func isTransient(err error) bool {
 	if problem, ok := errors.AsType[*api.Problem](err); ok {
 		return problem.Status >= http.StatusInternalServerError
 	}
 	return errors.Is(err, client.ErrUnavailable) || errors.Is(err, admin.ErrUnreachable) || errors.Is(err, admin.ErrForeign)
 }
 
-// patiently repeats a call while its failure is a passing one.
-func patiently(ctx context.Context, call func() error) error {
+// withRetries repeats a call while it fails with a transient error.
+func withRetries(ctx context.Context, call func() error) error {
 	for began := time.Now(); ; {
 		err := call()
-		if !passing(err) {
+		if !isTransient(err) {
 			return err
 		}
-		if time.Since(began) > patience {
-			return fmt.Errorf("still failing after %v: %w", patience, err)
+		if time.Since(began) > retryTimeout {
+			return fmt.Errorf("still failing after %v: %w", retryTimeout, err)
 		}
 		if jitter.Sleep(ctx, retryPause) != nil {
 			return err
