@@ -13,13 +13,13 @@ var columns = []string{
 	"released", "lapsed", "revoked", "waits", "abandoned", "mean_wait_seconds", "max_wait_seconds", "recommended_seats", "working_hours",
 }
 
-// figures are a row's numbers, by column.
-type figures map[string]float64
+// csvValues are a row's numbers, by column.
+type csvValues map[string]float64
 
 // CSV returns the report as one table, whose first column says what a row is.
 func (r Report) CSV() []byte {
 	rows := [][]string{columns}
-	add := func(kind, name string, numbers figures) {
+	add := func(kind, name string, numbers csvValues) {
 		row := []string{kind, sheet.Text(name)}
 		for _, column := range columns[len(row):] {
 			cell := ""
@@ -30,31 +30,31 @@ func (r Report) CSV() []byte {
 		}
 		rows = append(rows, row)
 	}
-	total := r.figures(r.Seats)
+	total := r.csvValues(r.Seats)
 	total["released"], total["lapsed"], total["revoked"] = float64(r.Released), float64(r.Lapsed), float64(r.Revoked)
 	total["waits"], total["abandoned"] = float64(r.Queue.Waits), float64(r.Queue.Abandoned)
 	total["mean_wait_seconds"], total["max_wait_seconds"] = r.Queue.MeanSeconds, r.Queue.MaxSeconds
 	total["recommended_seats"], total["working_hours"] = float64(r.RecommendedSeats), r.WorkingHours
 	add("total", r.From.Format(time.RFC3339)+"/"+r.To.Format(time.RFC3339), total)
 	for _, d := range r.Days {
-		add("day", d.Date, d.figures(d.Seats))
+		add("day", d.Date, d.csvValues(d.Seats))
 	}
 	for _, w := range r.WhatIf {
-		add("what_if", "", figures{"seats": float64(w.Seats), "served": w.Served})
+		add("what_if", "", csvValues{"seats": float64(w.Seats), "served": w.Served})
 	}
 	for _, h := range r.TopHolders {
-		add("holder", h.Holder, figures{"seat_hours": h.SeatHours, "leases": float64(h.Leases)})
+		add("holder", h.Holder, csvValues{"seat_hours": h.SeatHours, "leases": float64(h.Leases)})
 	}
 	for weekday, hours := range r.ByHour {
 		for h, mean := range hours {
-			add("hour", fmt.Sprintf("%s %02d:00", time.Weekday((weekday+1)%7), h), figures{"mean_seats": mean})
+			add("hour", fmt.Sprintf("%s %02d:00", time.Weekday((weekday+1)%7), h), csvValues{"mean_seats": mean})
 		}
 	}
 	return sheet.CSV(rows)
 }
 
-func (l Load) figures(seats int) figures {
-	return figures{
+func (l Load) csvValues(seats int) csvValues {
+	return csvValues{
 		"seats": float64(seats), "peak": float64(l.Peak), "seat_hours": l.SeatHours,
 		"full_hours": l.FullHours, "denied_holders": float64(l.DeniedHolders),
 	}

@@ -22,9 +22,9 @@ import (
 // A team works for a few days, one step at a time. After each step the test
 // looks at who holds, waits and wants, and so never deals in spans of time.
 const (
-	step     = 150 * time.Second
-	patience = 2 // steps
-	ttl      = 48
+	step          = 150 * time.Second
+	refusalDemand = 2 // steps
+	ttl           = 48
 )
 
 // moment is what was so during one step, and what happened at its start.
@@ -114,7 +114,7 @@ func (w *team) act(m *moment) {
 		name := []string{who, strings.ToUpper(who)}[w.dice.IntN(2)]
 		answer := w.s.Checkout(w.lic, name, fmt.Sprintf(`"wait":%t`, roll > 15))
 		if answer.Status == 409 {
-			m.denied, w.wanting[who] = append(m.denied, who), n+patience
+			m.denied, w.wanting[who] = append(m.denied, who), n+refusalDemand
 			break
 		}
 		delete(w.wanting, who)

@@ -21,16 +21,17 @@ type lease struct {
 // began is when the lease was first stored, seated or not.
 func (l lease) began() table.Time { return cmp.Or(l.QueuedAt, l.From) }
 
-// records is what bears on one day.
+// records holds the leases and refusals that affect one day.
 type records struct {
 	leases   []lease
 	refusals []refusal
 }
 
-// readRecords returns the records of a span by the midnight of their days. Each
-// day also gets those just before it, because a refusal's patience reaches in.
+// readRecords returns the records of a span, keyed by the midnight that starts each
+// day. A day also gets the records from just before it, because the demand of a
+// refusal can last past midnight.
 func (s Store) readRecords(ctx context.Context, lic license.License, during span, indexLag time.Duration) (map[table.Time]records, error) {
-	during.from -= patience
+	during.from -= refusalDemand
 	history, err := s.Pools.History(ctx, lic, during.from, table.At(s.Now())+1, indexLag)
 	if err != nil {
 		return nil, err
@@ -45,22 +46,23 @@ func (s Store) readRecords(ctx context.Context, lic license.License, during span
 			ids[ended.Holder] = identify(ended.Holder)
 		}
 		l := lease{ended, ids[ended.Holder]}
-		for at := midnight(max(l.began(), during.from)); at <= l.Until+patience && at < during.until; at += day {
+		for at := midnight(max(l.began(), during.from)); at <= l.Until+refusalDemand && at < during.until; at += day {
 			days[at] = records{append(days[at].leases, l), nil}
 		}
 	}
 	for _, r := range refusals {
-		for at := midnight(r.at); at <= r.at+patience; at += day {
+		for at := midnight(r.at); at <= r.at+refusalDemand; at += day {
 			days[at] = records{days[at].leases, append(days[at].refusals, r)}
 		}
 	}
 	return days, nil
 }
 
-// seat names what counts once at a time: a lease, or else all that a holder shares.
-type seat struct {
+// seatKey identifies one seat. Each lease has its own, unless a holder's leases
+// share one.
+type seatKey struct {
 	holder holderID
-	lease  int // from 1
+	lease  int // numbered from 1, or 0 for the seat that a holder's leases share
 }
 
 // edge is a moment at which a seat begins or ceases to be held or wanted.
@@ -72,44 +74,44 @@ type edge struct {
 // measure summarizes a day, or a part of one.
 func (r records) measure(part span, seats seatHistory) summary {
 	sum := summary{Seats: seats.at(part.until - 1), Demand: map[int]table.Time{}}
-	held, demanded := map[seat][]span{}, map[seat][]span{}
+	held, demanded := map[seatKey][]span{}, map[seatKey][]span{}
 	holders, arrivals := map[holderID]*holderUse{}, map[holderID][]table.Time{}
 	for i, l := range r.leases {
-		sum.count(l, part)
-		taken := seat{l.holder, i + 1}
+		sum.countEnd(l, part)
+		key := seatKey{l.holder, i + 1}
 		if l.Shared {
-			taken.lease = 0
+			key.lease = 0
 		}
 		arrivals[l.holder] = append(arrivals[l.holder], l.began())
-		demanded[taken] = append(demanded[taken], span{l.began(), l.Until})
-		tenure := span{l.From, l.Until}
-		if l.From == 0 || !part.has(l.From) && tenure.within(part).length() == 0 {
+		demanded[key] = append(demanded[key], span{l.began(), l.Until})
+		seated := span{l.From, l.Until}
+		if l.From == 0 || !part.has(l.From) && seated.within(part).length() == 0 {
 			continue
 		}
-		held[taken] = append(held[taken], tenure)
+		held[key] = append(held[key], seated)
 		if holders[l.holder] == nil {
 			holders[l.holder] = &holderUse{ID: l.holder, Name: l.Holder}
 		}
 		holders[l.holder].add(l, part)
 	}
 	for _, refused := range r.refusals {
-		wanted := span{refused.at, refused.at + patience}
+		wanted := span{refused.at, refused.at + refusalDemand}
 		for _, arrival := range arrivals[refused.holder] {
 			if arrival > refused.at {
 				wanted.until = min(wanted.until, arrival)
 			}
 		}
-		demanded[seat{holder: refused.holder}] = append(demanded[seat{holder: refused.holder}], wanted)
+		demanded[seatKey{holder: refused.holder}] = append(demanded[seatKey{holder: refused.holder}], wanted)
 		if part.has(refused.at) {
 			sum.Denied = append(sum.Denied, refused.holder)
 		}
 	}
 
 	var edges []edge
-	for taken, spans := range held {
+	for key, spans := range held {
 		for _, s := range union(spans, part) {
 			edges = append(edges, edge{at: s.from, held: 1}, edge{at: s.until, held: -1})
-			holders[taken.holder].Held += s.length()
+			holders[key.holder].Held += s.length()
 		}
 	}
 	for _, spans := range demanded {
@@ -117,11 +119,11 @@ func (r records) measure(part span, seats seatHistory) summary {
 			edges = append(edges, edge{at: s.from, demand: 1}, edge{at: s.until, demand: -1})
 		}
 	}
-	sum.walk(edges, part, seats)
+	sum.addEdges(edges, part, seats)
 	for use := range maps.Values(holders) {
 		sum.Holders = append(sum.Holders, *use)
 	}
-	sum.bound()
+	sum.shrinkToFit()
 	return sum
 }
 
@@ -141,7 +143,7 @@ func union(spans []span, bounds span) (merged []span) {
 }
 
 func (h *holderUse) add(l lease, part span) {
-	h.Name = min(h.Name, l.Holder) // any one spelling, but always the same
+	h.Name = min(h.Name, l.Holder) // Pick the same spelling whatever the order of the leases.
 	if part.has(l.From) {
 		h.Began++
 	} else {
@@ -149,8 +151,8 @@ func (h *holderUse) add(l lease, part span) {
 	}
 }
 
-// count notes how a lease, and its wait, ended, if that was within part.
-func (s *summary) count(l lease, part span) {
+// countEnd counts how a lease and its wait ended, if that happened within part.
+func (s *summary) countEnd(l lease, part span) {
 	ended := l.Outcome != "" && part.has(l.Until)
 	switch {
 	case l.From == 0 && ended:
@@ -163,15 +165,17 @@ func (s *summary) count(l lease, part span) {
 	default:
 		s.Revoked++
 	}
-	// A checkout that finds a sweep due passes through the queue, but does not wait.
+	// Ignore waits under a second. A checkout that finds a sweep due passes through the
+	// queue without really waiting.
 	wait := span{l.began(), cmp.Or(l.From, l.Until)}.length()
 	if part.has(l.From) && wait >= second || l.From == 0 && ended {
 		s.Waits, s.Waited, s.LongestWait = s.Waits+1, s.Waited+wait, max(s.LongestWait, wait)
 	}
 }
 
-// walk goes through the stretches of time in which nothing changes.
-func (s *summary) walk(edges []edge, part span, seats seatHistory) {
+// addEdges sorts the edges and adds each interval between two of them, during which
+// the counts are constant.
+func (s *summary) addEdges(edges []edge, part span, seats seatHistory) {
 	for _, change := range seats {
 		if part.has(change.at) {
 			edges = append(edges, edge{at: change.at})
@@ -180,23 +184,25 @@ func (s *summary) walk(edges []edge, part span, seats seatHistory) {
 	slices.SortFunc(edges, func(a, b edge) int { return cmp.Compare(a.at, b.at) })
 	var last edge
 	for _, e := range edges {
-		if stretch := (span{last.at, e.at}); stretch.length() > 0 && last.demand > 0 {
-			s.add(stretch, last.held, last.demand, seats.at(stretch.from))
+		if interval := (span{last.at, e.at}); interval.length() > 0 && last.demand > 0 {
+			s.addInterval(interval, last.held, last.demand, seats.at(interval.from))
 		}
 		last = edge{e.at, last.held + e.held, last.demand + e.demand}
 	}
 }
 
-func (s *summary) add(stretch span, held, demand, seats int) {
-	s.Demand[demand] += stretch.length()
-	for _, part := range stretch.split(hour) {
+func (s *summary) addInterval(interval span, held, demand, seats int) {
+	s.Demand[demand] += interval.length()
+	for _, part := range interval.split(hour) {
 		s.Held[part.from%day/hour] += table.Time(held) * part.length()
 	}
 	if held > 0 && held >= seats {
-		s.Full += stretch.length()
+		s.Full += interval.length()
 	}
-	if stretch.length() < second {
-		held = min(held, seats) // a grant is timed before it lands, so it may seem to overlap a release
+	if interval.length() < second {
+		// A grant gets its timestamp before it is stored, so it may briefly seem to overlap
+		// the release that freed its seat.
+		held = min(held, seats)
 	}
 	s.Peak = max(s.Peak, held)
 }

@@ -10,9 +10,10 @@ import (
 const (
 	defaultDays = 30
 
-	// exactWithin is how far back a report can begin or end within a day, which
-	// means reading every lease since.
-	exactWithin = 31 * day
+	// exactBoundsWindow is how far back a report can begin or end in the middle of a
+	// day. Older bounds are rounded to whole days, because a part of a day means reading
+	// every lease since then.
+	exactBoundsWindow = 31 * day
 )
 
 // parsePeriod reads a report's bounds, either of which may be empty. The present
@@ -41,21 +42,21 @@ func parsePeriod(from, to string, now table.Time) (period span, err error) {
 	case period.length() > retention+day:
 		return span{}, invalid.Field("from", "must be at most 13 months before to")
 	}
-	if period.from < now-exactWithin {
+	if period.from < now-exactBoundsWindow {
 		period.from = midnight(period.from)
 	}
-	if period.until < now-exactWithin {
+	if period.until < now-exactBoundsWindow {
 		period.until = midnight(period.until + day - 1)
 	}
 	return period, nil
 }
 
-// parseBound reads a time, or a date, which stands for so long after its start.
-func parseBound(field, text string, intoDate table.Time) (table.Time, error) {
+// parseBound reads a time or a date. A date means its midnight plus dateOffset.
+func parseBound(field, text string, dateOffset table.Time) (table.Time, error) {
 	t, err := time.Parse(time.DateOnly, text)
 	if err != nil {
 		t, err = time.Parse(time.RFC3339, text)
-		intoDate = 0
+		dateOffset = 0
 	}
 	switch {
 	case err != nil:
@@ -63,5 +64,5 @@ func parseBound(field, text string, intoDate table.Time) (table.Time, error) {
 	case t.Year() < 1980:
 		return 0, invalid.Field(field, "must be in 1980 or later")
 	}
-	return table.At(t) + intoDate, nil
+	return table.At(t) + dateOffset, nil
 }

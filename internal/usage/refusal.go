@@ -15,8 +15,8 @@ import (
 // each minute. They have a partition of their own and stay out of the index, so
 // that a rush of them slows no heartbeat.
 
-// patience is how long someone who was refused is taken to want a seat.
-const patience = 5 * minute
+// refusalDemand is how long someone who was refused is taken to want a seat.
+const refusalDemand = 5 * minute
 
 // recordTimeout is all that a slow store can add to a refusal.
 const recordTimeout = 250 * time.Millisecond

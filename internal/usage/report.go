@@ -61,8 +61,8 @@ type HolderUse struct {
 }
 
 const (
-	topHolders  = 20
-	workingWeek = 40 * hour
+	maxTopHolders = 20
+	workingWeek   = 40 * hour
 )
 
 // Report describes a license from one date or time to another. Either may be empty.
@@ -124,8 +124,8 @@ func (s Store) days(ctx context.Context, lic license.License, period span) ([]su
 }
 
 func combine(lic license.License, period span, days []summary) Report {
-	report := Report{Seats: lic.Seats, ByHour: byHour(lic, period, days), TopHolders: top(days)}
-	var total tally
+	report := Report{Seats: lic.Seats, ByHour: byHour(lic, period, days), TopHolders: topHolders(days)}
+	var total endCounts
 	var held, full, working table.Time
 	var denied [][]holderID
 	demand := map[int]table.Time{}
@@ -138,14 +138,14 @@ func combine(lic license.License, period span, days []summary) Report {
 			demand[level] += length
 			working += length
 		}
-		total, held, full, denied = total.plus(sum.tally), held+heldToday, full+sum.Full, append(denied, sum.Denied)
+		total, held, full, denied = total.plus(sum.endCounts), held+heldToday, full+sum.Full, append(denied, sum.Denied)
 		report.Peak = max(report.Peak, sum.Peak)
 		report.Days = append(report.Days, DayUse{
 			Date: date(period.from + table.Time(i)*day), Seats: sum.Seats,
-			Load: Load{sum.Peak, ratio(heldToday, hour), ratio(sum.Full, hour), distinct(sum.Denied)},
+			Load: Load{sum.Peak, ratio(heldToday, hour), ratio(sum.Full, hour), countDistinct(sum.Denied)},
 		})
 	}
-	report.SeatHours, report.FullHours, report.DeniedHolders = ratio(held, hour), ratio(full, hour), distinct(denied...)
+	report.SeatHours, report.FullHours, report.DeniedHolders = ratio(held, hour), ratio(full, hour), countDistinct(denied...)
 	report.Released, report.Lapsed, report.Revoked = total.Released, total.Lapsed, total.Revoked
 	report.Queue = QueueUse{total.Waits, total.Abandoned, ratio(total.Waited, table.Time(total.Waits)*second), ratio(total.LongestWait, second)}
 	report.WhatIf, report.RecommendedSeats = whatIf(demand, lic.Seats)
@@ -153,7 +153,8 @@ func combine(lic license.License, period span, days []summary) Report {
 	return report
 }
 
-// byHour leaves out the time before the license existed, which would thin its means.
+// byHour leaves out the time before the license existed, which would lower the
+// means.
 func byHour(lic license.License, period span, days []summary) (means [7][24]float64) {
 	var held, observed [7][24]table.Time
 	for _, part := range (span{max(period.from, lic.CreatedAt), period.until}).split(hour) {
@@ -165,7 +166,7 @@ func byHour(lic license.License, period span, days []summary) (means [7][24]floa
 	return means
 }
 
-func top(days []summary) []HolderUse {
+func topHolders(days []summary) []HolderUse {
 	totals := map[holderID]holderUse{}
 	for i, sum := range days {
 		for _, use := range sum.Holders {
@@ -177,13 +178,13 @@ func top(days []summary) []HolderUse {
 		}
 	}
 	holders := []HolderUse{}
-	for _, use := range slices.SortedFunc(maps.Values(totals), mostUseFirst)[:min(len(totals), topHolders)] {
+	for _, use := range slices.SortedFunc(maps.Values(totals), byMostUse)[:min(len(totals), maxTopHolders)] {
 		holders = append(holders, HolderUse{use.Name, ratio(use.Held, hour), use.Began})
 	}
 	return holders
 }
 
-// ratio has four decimals, and is 0 where there is nothing to divide by.
+// ratio rounds to four decimals, and returns 0 if whole is 0.
 func ratio(part, whole table.Time) float64 {
 	if whole == 0 {
 		return 0

@@ -14,16 +14,16 @@ import (
 type summary struct {
 	Seats  int                `json:"seats"` // at the day's end
 	Peak   int                `json:"peak"`
-	Held   [24]table.Time     `json:"held"` // of all seats together, in each hour
+	Held   [24]table.Time     `json:"held"` // the time held in each hour, summed over all seats
 	Full   table.Time         `json:"full"`
-	Demand map[int]table.Time `json:"demand"` // for how long just so many seats were held or wanted
-	tally
-	Denied  []holderID  `json:"denied"` // in order
+	Demand map[int]table.Time `json:"demand"` // for each number of seats, how long exactly that many were held or wanted
+	endCounts
+	Denied  []holderID  `json:"denied"` // sorted
 	Holders []holderUse `json:"holders"`
 }
 
-// tally is how leases and waits ended.
-type tally struct {
+// endCounts counts how leases and waits ended.
+type endCounts struct {
 	Released    int        `json:"released"`
 	Lapsed      int        `json:"lapsed"`
 	Revoked     int        `json:"revoked"`
@@ -33,8 +33,8 @@ type tally struct {
 	LongestWait table.Time `json:"longestWait"`
 }
 
-func (t tally) plus(u tally) tally {
-	return tally{
+func (t endCounts) plus(u endCounts) endCounts {
+	return endCounts{
 		t.Released + u.Released, t.Lapsed + u.Lapsed, t.Revoked + u.Revoked,
 		t.Waits + u.Waits, t.Abandoned + u.Abandoned, t.Waited + u.Waited, max(t.LongestWait, u.LongestWait),
 	}
@@ -44,11 +44,11 @@ type holderUse struct {
 	ID      holderID   `json:"id"`
 	Name    string     `json:"name"`
 	Held    table.Time `json:"held"`
-	Began   int        `json:"began,omitempty"`   // leases
-	Carried int        `json:"carried,omitempty"` // leases from the day before
+	Began   int        `json:"began,omitempty"`   // leases that began on this day
+	Carried int        `json:"carried,omitempty"` // leases carried over from the day before
 }
 
-func mostUseFirst(a, b holderUse) int {
+func byMostUse(a, b holderUse) int {
 	return cmp.Or(cmp.Compare(b.Held, a.Held), cmp.Compare(a.Name, b.Name))
 }
 
@@ -59,12 +59,13 @@ const (
 	maxHolderBytes  = 100_000
 )
 
-// bound puts the summary in order, and coarsens what is too large to store.
-func (s *summary) bound() {
+// shrinkToFit sorts the summary's lists, and drops detail that would make it too
+// large to store.
+func (s *summary) shrinkToFit() {
 	for step := 2; len(s.Demand) > maxDemandLevels; step *= 2 {
 		coarser := map[int]table.Time{}
 		for level, length := range s.Demand {
-			coarser[(level+step-1)/step*step] += length // up, so that it never promises too much
+			coarser[(level+step-1)/step*step] += length // Round up, so that demand is never understated.
 		}
 		s.Demand = coarser
 	}
@@ -73,10 +74,10 @@ func (s *summary) bound() {
 	s.Denied = slices.Compact(s.Denied)
 	s.Denied = s.Denied[:min(len(s.Denied), maxDenied)]
 
-	slices.SortFunc(s.Holders, mostUseFirst)
+	slices.SortFunc(s.Holders, byMostUse)
 	room := maxHolderBytes
 	for i, holder := range s.Holders {
-		encoded, _ := json.Marshal(holder) // numbers and a string
+		encoded, _ := json.Marshal(holder) // Numbers and a string cannot fail.
 		if room -= len(encoded); room < 0 {
 			s.Holders = s.Holders[:i]
 			break
@@ -84,9 +85,10 @@ func (s *summary) bound() {
 	}
 }
 
-// distinct counts the holders in several days' lists. A list that was cut has all
-// ids up to its last, and ids are evenly spread, so those are a fair sample.
-func distinct(lists ...[]holderID) int {
+// countDistinct counts the different holders in several days' lists. If a list was
+// truncated, the result is an estimate: every list is complete up to that list's
+// last id, and ids are evenly spread, so the ids up to there are a fair sample.
+func countDistinct(lists ...[]holderID) int {
 	limit := holderID(math.MaxUint64)
 	for _, list := range lists {
 		if len(list) == maxDenied {

@@ -31,7 +31,7 @@ func TestTheLargestDayFitsAnItemAndStaysClose(t *testing.T) {
 		t.Errorf("the summary has %d bytes", len(encoded))
 	}
 	expect.Equal(t, sum.Holders[0].Held, day)
-	if got := distinct(sum.Denied, sum.Denied); math.Abs(float64(got)/refused-1) > 0.05 {
+	if got := countDistinct(sum.Denied, sum.Denied); math.Abs(float64(got)/refused-1) > 0.05 {
 		t.Errorf("%d holders were counted as %d", refused, got)
 	}
 	list, recommended := whatIf(sum.Demand, seats)

@@ -1,8 +1,8 @@
 // Package usage answers "how many seats do we need?" from what a license's
 // leases, waiters and refusals leave behind.
 //
-// The unit is a UTC day. The reaper stores a summary of each finished one, and a
-// report works out from the records, in the same way, whichever it does not find.
+// The unit is a UTC day. The reaper stores a summary of each finished day. A
+// report reads those, and computes any that is missing from the records.
 package usage
 
 import (
@@ -21,7 +21,7 @@ type Store struct {
 	Table    table.Table
 	Licenses *license.Store
 	Pools    *pool.Pools
-	Access   *access.Store // whose record of changes says when the seats changed
+	Access   *access.Store // Its record of changes says when the number of seats changed.
 	Now      func() time.Time
 }
 
@@ -39,7 +39,7 @@ func midnight(t table.Time) table.Time { return t - t%day }
 
 func date(t table.Time) string { return t.UTC().Format(time.DateOnly) }
 
-// span is the time from one moment up to, but without, another.
+// span is a half-open interval of time: it includes from, and excludes until.
 type span struct{ from, until table.Time }
 
 func (s span) length() table.Time { return max(0, s.until-s.from) }
@@ -59,7 +59,8 @@ func (s span) split(unit table.Time) (parts []span) {
 	return parts
 }
 
-// holderID is short, evenly spread, and the same for all spellings of a name.
+// holderID is a hash of a holder's name. It is short, evenly spread, and the same
+// for all spellings of the name.
 type holderID uint64
 
 func identify(holder string) holderID {

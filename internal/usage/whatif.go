@@ -13,14 +13,17 @@ type WhatIf struct {
 }
 
 const (
-	enough = 0.99
+	// targetShare is the share of working time that the recommended seats must serve.
+	targetShare = 0.99
 
-	// A list has the counts this near to today's, and up to so many spread over all.
-	nearby = 3
-	spread = 25
+	// The list has every count within nearbyCounts of today's seats, and up to
+	// spreadCounts more, spread evenly up to the highest demand.
+	nearbyCounts = 3
+	spreadCounts = 25
 )
 
-// whatIf rates a choice of counts, and finds the least that serves enough.
+// whatIf rates a selection of seat counts, and finds the lowest that serves
+// targetShare.
 func whatIf(demand map[int]table.Time, seats int) (list []WhatIf, recommended int) {
 	highest := 0
 	for level := range demand {
@@ -34,17 +37,17 @@ func whatIf(demand map[int]table.Time, seats int) (list []WhatIf, recommended in
 		if count >= highest {
 			return 1
 		}
-		return float64(covered[count]*1e4/covered[highest]) / 1e4 // down, so that only always reads as 1
+		return float64(covered[count]*1e4/covered[highest]) / 1e4 // Round down, so that 1 means all of the time.
 	}
-	for served(recommended) < enough {
+	for served(recommended) < targetShare {
 		recommended++
 	}
 
 	counts := []int{seats, recommended, highest}
-	for count := max(1, seats-nearby); count <= seats+nearby; count++ {
+	for count := max(1, seats-nearbyCounts); count <= seats+nearbyCounts; count++ {
 		counts = append(counts, count)
 	}
-	for step, count := highest/spread+1, highest; count > 0; count -= step {
+	for step, count := highest/spreadCounts+1, highest; count > 0; count -= step {
 		counts = append(counts, count)
 	}
 	slices.Sort(counts)
