@@ -10,7 +10,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
  * @property {string} product
  * @property {string} holder
  * @property {string} publicKeys What `seatlease keys --pem` prints, built into the application.
- * @property {number} [patience] How long `acquire` keeps trying.
+ * @property {number} [acquireTimeout] How long `acquire` keeps trying.
  * @property {number} [grace] How long a lapsed lease has to recover.
  * @property {number} [timeout] The limit on each request.
  *
@@ -24,27 +24,27 @@ const REFUSALS = new Set([
   'invalid_request', 'idempotency_mismatch', 'invalid_credentials', 'license_suspended', 'license_expired',
   'wrong_product', 'not_found', 'no_seats', 'lease_lost', 'lease_revoked',
 ]);
-const TICK = 100; // Timers stop while a machine sleeps, so every wait polls the clocks.
+const CLOCK_CHECK_MS = 100; // Timers stop while a machine sleeps, so every wait polls the clocks.
 
-/** One seat. It emits `held` (Claims) for each token, `trouble` (Failure) for each passing failure, and `lapsed`. */
+/** One seat. It emits `held` (Claims) for each token, `trouble` (Failure) for each transient failure, and `lapsed`. */
 export class Seat extends EventEmitter {
   #options;
   #keys;
   #ended = new AbortController();
   #idempotencyKey = randomUUID();
-  #failures = 0; // in a row
+  #failures = 0; // consecutive failed requests
   /** @type {Lease | undefined} */ #lease;
-  /** @type {(() => number) | undefined} Runs while no lease holds. */ #timeLeft;
-  /** @type {Failure | undefined} */ #trouble;
-  /** @type {Promise<void> | undefined} */ #kept;
+  /** @type {(() => number) | undefined} Counts down the acquire timeout or the grace period. */ #timeLeft;
+  /** @type {Failure | undefined} */ #lastFailure;
+  /** @type {Promise<void> | undefined} */ #running;
 
   /** Aborts when the seat is lost or closed. Its `reason` says why. */
   signal = this.#ended.signal;
 
   /** @param {Options} options */
-  constructor({ patience = 30_000, grace = 30_000, timeout = 10_000, ...options }) {
+  constructor({ acquireTimeout = 30_000, grace = 30_000, timeout = 10_000, ...options }) {
     super();
-    this.#options = { ...options, patience, grace, timeout, url: new URL(options.url).href.replace(/\/+$/, '') };
+    this.#options = { ...options, acquireTimeout, grace, timeout, url: new URL(options.url).href.replace(/\/+$/, '') };
     this.#keys = parseKeys(options.publicKeys);
   }
 
@@ -56,40 +56,41 @@ export class Seat extends EventEmitter {
   /** Takes the seat and keeps it until `close`. @returns {Promise<void>} Rejects with a Failure. */
   acquire() {
     return new Promise((resolve, reject) => {
-      if (this.#kept || this.signal.aborted) throw new Error('a Seat can be acquired only once');
+      if (this.#running || this.signal.aborted) throw new Error('a Seat can be acquired only once');
       this.once('held', () => resolve());
       this.signal.addEventListener('abort', () => reject(this.signal.reason));
-      this.#kept = this.#keep();
+      this.#running = this.#run();
     });
   }
 
-  /** Releases the seat. It waits for a request in flight, which may yet be granted one. */
+  /** Releases the seat. It waits for a request in flight, which may still be granted a lease. */
   async close() {
     this.#ended.abort(new Error('the seat was closed'));
-    await this.#kept;
+    await this.#running;
   }
 
-  async #keep() {
-    this.#timeLeft = countdown(this.#options.patience);
-    const watch = setInterval(() => this.#watch(), TICK); // apart from the loop, which a request can hold up
+  async #run() {
+    this.#timeLeft = countdown(this.#options.acquireTimeout);
+    // The deadline has a timer of its own, because a slow request can hold the loop up.
+    const timer = setInterval(() => this.#checkDeadline(), CLOCK_CHECK_MS);
     while (!this.signal.aborted) {
       const result = await this.#renew().catch((/** @type {Failure} */ failure) => failure);
-      const wait = 'claims' in result ? this.#hold(result) : this.#fail(result);
-      for (const left = countdown(wait); left() > 0 && !this.signal.aborted; ) await sleep(Math.min(TICK, left()));
+      const wait = 'claims' in result ? this.#onLease(result) : this.#onFailure(result);
+      for (const left = countdown(wait); left() > 0 && !this.signal.aborted; ) await sleep(Math.min(CLOCK_CHECK_MS, left()));
     }
-    clearInterval(watch);
+    clearInterval(timer);
     // If this fails, the lease lapses by itself.
     if (this.#lease) await this.#send('DELETE', this.#lease.path, this.#lease.secret).catch(() => {});
   }
 
-  #watch() {
+  #checkDeadline() {
     if (this.signal.aborted || this.#leaseLeft() > 0) return;
     if (!this.#timeLeft) {
-      // From now, not from the deadline, or a laptop would wake with its grace already spent.
+      // The grace period starts now and not at the deadline, so that a laptop that wakes has all of it.
       this.#timeLeft = countdown(this.#options.grace);
       this.emit('lapsed');
     } else if (this.#timeLeft() <= 0) {
-      const cause = this.#trouble;
+      const cause = this.#lastFailure;
       this.#ended.abort(new Error(`no lease in time: ${cause?.message ?? 'no answer'}`, { cause }));
     }
   }
@@ -99,27 +100,27 @@ export class Seat extends EventEmitter {
   }
 
   /** @param {Lease} lease @returns {number} How long to wait. */
-  #hold(lease) {
+  #onLease(lease) {
     this.#lease = lease;
     this.#failures = 0;
     if (this.claims) {
-      this.#timeLeft = this.#trouble = undefined;
+      this.#timeLeft = this.#lastFailure = undefined;
       this.emit('held', lease.claims);
     }
-    return Math.max(TICK, (lease.lifetime / 3) * (0.8 + 0.4 * Math.random()) - lease.age());
+    return Math.max(CLOCK_CHECK_MS, (lease.lifetime / 3) * (0.8 + 0.4 * Math.random()) - lease.age());
   }
 
   /** @param {Failure} failure @returns {number} How long to wait. */
-  #fail(failure) {
+  #onFailure(failure) {
     if (failure.code === 'lease_lost') {
       const wasHeartbeat = this.#lease !== undefined;
       this.#lease = undefined;
-      this.#idempotencyKey = randomUUID(); // the old one names the lease that has ended
+      this.#idempotencyKey = randomUUID(); // The old key would return the lease that has ended.
       if (wasHeartbeat) return 0;
     } else if (failure.code) {
       this.#ended.abort(failure);
     }
-    if (!this.signal.aborted) this.emit('trouble', (this.#trouble = failure));
+    if (!this.signal.aborted) this.emit('trouble', (this.#lastFailure = failure));
     // Several more tries must fit into the time that remains.
     const remaining = this.#timeLeft?.() ?? this.#leaseLeft() + this.#options.grace;
     const spread = Math.min(30_000, 2000 * 2 ** this.#failures++, remaining / 3);
@@ -135,7 +136,7 @@ export class Seat extends EventEmitter {
     const { key, holder, product } = this.#options;
     const old = this.#lease;
     const request = { nonce: randomUUID(), kids: [...this.#keys.keys()] };
-    const age = stopwatch(); // before sending, so a slow answer cannot stretch the lease
+    const age = stopwatch(); // Start before sending, so that a slow answer cannot extend the lease.
     const answer = await (old
       ? this.#send('POST', `${old.path}/heartbeat`, old.secret, request)
       : this.#send('POST', '/v1/leases', key, { ...request, holder, product }, { 'Idempotency-Key': this.#idempotencyKey }));
@@ -153,10 +154,10 @@ export class Seat extends EventEmitter {
       method,
       headers: { ...headers, Authorization: `Bearer ${bearer}`, 'Content-Type': 'application/json' },
       body: JSON.stringify(body),
-      redirect: 'manual', // the service never redirects, so it would lead to someone else
+      redirect: 'manual', // The service never redirects, so a redirect would lead to someone else.
       signal: AbortSignal.timeout(this.#options.timeout),
     }).catch((cause) => {
-      // Wrapped, because a timeout has a `code` of its own.
+      // Wrap the error, because a timeout's own `code` would be mistaken for a refusal.
       throw new Error(`no answer: ${cause.cause?.message || cause.message}`, { cause });
     });
     /** @type {any} */
@@ -164,7 +165,7 @@ export class Seat extends EventEmitter {
     if (response.status === 204 || (response.ok && typeof answer?.token === 'string')) return answer;
     const ours = response.headers.get('Content-Type')?.startsWith('application/problem+json');
     throw Object.assign(new Error((ours && answer?.detail) || `HTTP ${response.status}, but not from Seatlease`), {
-      code: ours && REFUSALS.has(answer?.code) && response.status !== 408 ? answer.code : undefined, // 408: a slow network
+      code: ours && REFUSALS.has(answer?.code) && response.status !== 408 ? answer.code : undefined, // A 408 only means a slow network.
       retryAfter: Number(response.headers.get('Retry-After')) * 1000 || 0,
     });
   }

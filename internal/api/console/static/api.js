@@ -1,4 +1,4 @@
-// The administrators' API, and the token that opens it.
+// The administrators' API, and the token that is sent to it.
 
 /**
  * @typedef {{name: string, role: 'viewer'|'manager'|'admin', license?: string}} Me
@@ -23,18 +23,18 @@
  * @property {Record<string, string>} metadata
  * @property {string|null} last_used_at
  *
- * @typedef {{me: Me, signal: AbortSignal}} Visit One showing of a page. The signal ends with it.
- * @typedef {Visit & {license: License}} LicenseVisit
+ * @typedef {{me: Me, signal: AbortSignal}} PageContext The signal aborts when the user leaves the page.
+ * @typedef {PageContext & {license: License}} LicenseContext
  */
 
-const TOKEN = 'seatlease-token';
-const PATIENCE_MS = 35_000; // a little more than API Gateway's
+const TOKEN_KEY = 'seatlease-token';
+const REQUEST_TIMEOUT_MS = 35_000; // API Gateway gives up after 30 s, and its answer should come first.
 
 export const session = {
-  isOpen: () => sessionStorage.getItem(TOKEN) !== null,
+  isOpen: () => sessionStorage.getItem(TOKEN_KEY) !== null,
   /** @param {string} token */
-  open: (token) => sessionStorage.setItem(TOKEN, token),
-  close: () => sessionStorage.removeItem(TOKEN),
+  open: (token) => sessionStorage.setItem(TOKEN_KEY, token),
+  close: () => sessionStorage.removeItem(TOKEN_KEY),
 };
 
 /** A request that failed, with a message for people. */
@@ -47,8 +47,8 @@ export class Failure extends Error {
   }
 }
 
-/** The service words these for applications. @type {Record<string, string>} */
-const REWORDED = {
+/** These replace the service's messages, which are written for applications. @type {Record<string, string>} */
+const MESSAGES = {
   invalid_credentials: 'This token is not valid. It may be mistyped or revoked, or be a license key.',
   internal: 'The service failed. Try again, and if it goes on, give its operator the request id.',
   busy: 'The service is busy. Try again in a moment.',
@@ -65,12 +65,12 @@ export const now = () => Date.now() + clockOffset;
  * @param {object} [body]
  * @param {string|null} [token]
  */
-async function send(method, path, body, token = sessionStorage.getItem(TOKEN)) {
+async function send(method, path, body, token = sessionStorage.getItem(TOKEN_KEY)) {
   const response = await fetch(`../v1/admin${path}`, {
     method,
     headers: { Authorization: `Bearer ${token}` },
     body: body && JSON.stringify(body),
-    signal: AbortSignal.timeout(PATIENCE_MS),
+    signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS),
   }).catch(() => {
     throw new Failure('The service cannot be reached. Check your connection, and try again.');
   });
@@ -83,7 +83,7 @@ async function send(method, path, body, token = sessionStorage.getItem(TOKEN)) {
   /** @type {{code: string, detail: string, request_id: string}} */
   const { code, detail, request_id } = await response.json();
   if (code === 'invalid_credentials' && session.isOpen()) dispatchEvent(new Event('tokenrefused'));
-  throw new Failure(REWORDED[code] ?? detail, code, response.status >= 500 ? request_id : undefined);
+  throw new Failure(MESSAGES[code] ?? detail, code, response.status >= 500 ? request_id : undefined);
 }
 
 /**
@@ -111,7 +111,7 @@ export const fetchFile = async (path) => (await send('GET', path)).blob();
 
 /** Keeps a token, if the service accepts it. @param {string} token */
 export async function signIn(token) {
-  if (/[^ -~]/.test(token)) throw new Failure(REWORDED.invalid_credentials); // no header could carry it
+  if (/[^ -~]/.test(token)) throw new Failure(MESSAGES.invalid_credentials); // fetch would refuse such a header.
   await send('GET', '/me', undefined, token);
   session.open(token);
 }

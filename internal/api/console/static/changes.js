@@ -1,15 +1,15 @@
 // Who changed a license, and when.
 
 import { call, pageQuery } from './api.js';
-import { fill, h, quoted } from './dom.js';
+import { fill, h, userText } from './dom.js';
 import { moment } from './format.js';
 import { badge, card, empty, form, note, table } from './widgets.js';
 
 /** @typedef {{at: string, by: string, action: string, subject?: string, holder?: string, request?: object, uncertain?: boolean}} Change */
 
-const PAGE = 50;
+const PAGE_SIZE = 50;
 
-/** By operationId. @type {Record<string, string>} */
+/** The label of each action, by its operationId in the API. @type {Record<string, string>} */
 const ACTIONS = {
   createLicense: 'Created the license',
   changeLicense: 'Changed the terms',
@@ -25,13 +25,13 @@ const ACTIONS = {
 function row({ at, by, action, subject, holder, request = {}, uncertain }) {
   const details = [holder, subject, ...Object.entries(request).map(([name, value]) => `${name}: ${JSON.stringify(value)}`)].filter(Boolean);
   return [
-    [ACTIONS[action] ?? action, uncertain && badge('May have failed', 'warn'), note(...details.map((detail) => h('code', { class: 'chip' }, quoted(detail))))],
-    quoted(by),
+    [ACTIONS[action] ?? action, uncertain && badge('May have failed', 'warn'), note(...details.map((detail) => h('code', { class: 'chip' }, userText(detail))))],
+    userText(by),
     h('time', { datetime: at }, moment(at)),
   ];
 }
 
-/** @param {import('./api.js').LicenseVisit} visit */
+/** @param {import('./api.js').LicenseContext} context */
 export async function changesTab({ license }) {
   /** @type {Change[]} */
   const changes = [];
@@ -42,7 +42,7 @@ export async function changesTab({ license }) {
 
   async function loadPage() {
     /** @type {{changes: Change[], next_cursor?: string}} */
-    const page = await call('GET', `/licenses/${license.id}/changes?${pageQuery(PAGE, cursor)}`);
+    const page = await call('GET', `/licenses/${license.id}/changes?${pageQuery(PAGE_SIZE, cursor)}`);
     changes.push(...page.changes);
     cursor = page.next_cursor;
     more.hidden = !cursor;

@@ -1,11 +1,11 @@
-// The report's charts. Across they are measured in percent and down in pixels,
+// The report's charts. Their x coordinates are percentages and their y coordinates pixels,
 // so they fit any width while their text keeps its size.
 
 import { h, svg } from './dom.js';
 import { count, date, number } from './format.js';
 
 /** @param {number} share */
-const across = (share) => `${share * 100}%`;
+const cssPercent = (share) => `${share * 100}%`;
 
 /** @param {string} text */
 const tooltip = (text) => svg('title', {}, text);
@@ -24,13 +24,13 @@ export function dailyChart(days) {
   /** @param {number} seats */
   const y = (seats) => height * (1 - seats / scale.at(-1));
   /** @param {number} day */
-  const x = (day) => across(day / days.length);
+  const x = (day) => cssPercent(day / days.length);
   const middle = Math.floor(days.length / 2);
   const labels = [[0, 0, 'start'], [middle, middle + 0.5, 'middle'], [days.length - 1, days.length, 'end']];
-  const short = days.filter((day) => day.denied_holders > 0).length;
+  const daysWithDenials = days.filter((day) => day.denied_holders > 0).length;
 
   return [
-    svg('svg', { class: 'chart', height: height + 22, role: 'img', 'aria-label': `Peak use by day. Holders were turned away on ${count(short, 'day')}.` },
+    svg('svg', { class: 'chart', height: height + 22, role: 'img', 'aria-label': `Peak use by day. Holders were turned away on ${count(daysWithDenials, 'day')}.` },
       scale.flatMap((seats) => [
         svg('line', { class: 'grid', x2: '100%', y1: y(seats), y2: y(seats) }),
         svg('text', { x: -8, y: y(seats) + 4, 'text-anchor': 'end' }, number(seats)),
@@ -62,10 +62,10 @@ export function heatMap(week) {
       week.flatMap((hours, day) => [
         svg('text', { x: -8, y: day * rowHeight + 17, 'text-anchor': 'end' }, WEEKDAYS[day]),
         ...hours.map((mean, hour) => svg('rect', {
-          class: 'used', x: across(hour / 24), width: across(0.9 / 24), y: day * rowHeight, height: rowHeight - 2, rx: 2,
+          class: 'used', x: cssPercent(hour / 24), width: cssPercent(0.9 / 24), y: day * rowHeight, height: rowHeight - 2, rx: 2,
           'fill-opacity': 0.07 + 0.93 * (mean / most || 0),
         }, tooltip(describe(day, hour)))),
       ]),
-      [0, 6, 12, 18].map((hour) => svg('text', { x: across(hour / 24), y: 7 * rowHeight + 14 }, `${hour}:00`))),
+      [0, 6, 12, 18].map((hour) => svg('text', { x: cssPercent(hour / 24), y: 7 * rowHeight + 14 }, `${hour}:00`))),
     h('p', { class: 'note' }, summary));
 }

@@ -1,4 +1,4 @@
-// Elements, built so that a string is only ever text.
+// Builds elements. A string always becomes a text node, and is never parsed as HTML.
 
 /**
  * @typedef {Node|string|number|false|null|undefined} Child
@@ -34,11 +34,11 @@ export const h = (tag, attributes = {}, ...children) => build(document.createEle
 export const svg = (tag, attributes, ...children) =>
   build(document.createElementNS('http://www.w3.org/2000/svg', tag), attributes, children);
 
-/** Users' text, kept from reordering what is around it. @param {string} text */
-export const quoted = (text) => h('bdi', {}, text);
+/** Isolates text that a user wrote, so that right-to-left characters cannot reorder what is around it. @param {string} text */
+export const userText = (text) => h('bdi', {}, text);
 
 /** Like fill, but the focus stays on the control of the same id. @param {Element} parent @param {...Child} children */
-export function refill(parent, ...children) {
+export function fillKeepingFocus(parent, ...children) {
   const focused = parent.contains(document.activeElement) && document.activeElement.id;
   fill(parent, ...children);
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });

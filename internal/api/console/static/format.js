@@ -9,7 +9,7 @@ export const number = (n) => n.toLocaleString('en', { maximumFractionDigits: n <
 /** @param {number} n @param {string} noun */
 export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? '' : 's'}`;
 
-/** Rounds down, so that only all of the time reads as 100%. @param {number} share */
+/** Rounds down, so that 100% means all of the time. @param {number} share */
 export const percent = (share) => `${Math.floor(share * 1000 + 1e-9) / 10}%`;
 
 /** @param {number} seconds */

@@ -2,7 +2,7 @@
 
 import { call } from './api.js';
 import { changesTab } from './changes.js';
-import { h, quoted } from './dom.js';
+import { h, userText } from './dom.js';
 import { date, secondsSince } from './format.js';
 import { metersTab } from './meters.js';
 import { reportTab } from './report.js';
@@ -24,27 +24,27 @@ const TABS = [
 export const title = (license) => license.name || license.product;
 
 /** @param {License} license */
-export function standing(license) {
+export function statusBadge(license) {
   if (license.status === 'suspended') return badge('Suspended', 'bad');
   if (license.expires_at && secondsSince(license.expires_at) >= 0) return badge('Expired', 'bad');
   return badge('Active', 'good');
 }
 
-/** @param {import('./api.js').Visit} visit @param {string} id @param {string} path */
-export async function licensePage(visit, id, path) {
+/** @param {import('./api.js').PageContext} context @param {string} id @param {string} path */
+export async function licensePage(context, id, path) {
   /** @type {License} */
   const license = await call('GET', `/licenses/${id}`);
-  visit.signal.throwIfAborted();
+  context.signal.throwIfAborted();
   const current = TABS.find((tab) => tab.path === path) ?? TABS[0];
   document.title = `${current.label} · ${title(license)} · Seatlease`;
   return [
-    !visit.me.license && h('a', { class: 'back', href: '#/' }, '← Licenses'),
+    !context.me.license && h('a', { class: 'back', href: '#/' }, '← Licenses'),
     h('div', { class: 'heading' },
-      h('h1', {}, quoted(title(license)), standing(license)),
-      note(quoted(license.product), ' · ', h('code', {}, license.id),
+      h('h1', {}, userText(title(license)), statusBadge(license)),
+      note(userText(license.product), ' · ', h('code', {}, license.id),
         license.expires_at && ` · until ${date(license.expires_at)}`)),
     h('nav', { 'aria-label': 'License' }, TABS.map((tab) =>
       h('a', { href: `#/licenses/${license.id}${tab.path && '/'}${tab.path}`, 'aria-current': tab === current && 'page' }, tab.label))),
-    loadInto(h('div', { class: 'stack' }), () => current.load({ ...visit, license })),
+    loadInto(h('div', { class: 'stack' }), () => current.load({ ...context, license })),
   ];
 }

@@ -1,28 +1,28 @@
 // The list of licenses.
 
 import { call, pageQuery } from './api.js';
-import { fill, h, quoted } from './dom.js';
+import { fill, h, userText } from './dom.js';
 import { count, date, number, since } from './format.js';
-import { standing, title } from './license.js';
+import { statusBadge, title } from './license.js';
 import { card, empty, form, gauge, note, table } from './widgets.js';
 
 /** @typedef {import('./api.js').License} License */
 
-const PAGE = 150;
-const ROWS = 300;
+const PAGE_SIZE = 150;
+const MAX_ROWS = 300;
 
 /** @param {License} license */
 const row = (license) => [
   [
-    h('a', { href: `#/licenses/${license.id}` }, quoted(title(license))),
-    note(quoted(license.product), ' · ', quoted(license.reference ?? license.id)),
+    h('a', { href: `#/licenses/${license.id}` }, userText(title(license))),
+    note(userText(license.product), ' · ', userText(license.reference ?? license.id)),
   ],
   [
     `${number(license.used)} of ${number(license.seats)}`,
     license.waiting > 0 && `, ${number(license.waiting)} waiting`,
     gauge(license.used, license.seats, 'Seats in use'),
   ],
-  standing(license),
+  statusBadge(license),
   license.expires_at ? date(license.expires_at) : 'Never',
   license.last_used_at ? since(license.last_used_at, ' ago') : 'Never',
 ];
@@ -41,7 +41,7 @@ export async function licensesPage(me) {
 
   async function loadPage() {
     /** @type {{licenses: License[], next_cursor?: string}} */
-    const page = await call('GET', `/licenses?${pageQuery(PAGE, cursor)}`);
+    const page = await call('GET', `/licenses?${pageQuery(PAGE_SIZE, cursor)}`);
     licenses.push(...page.licenses);
     cursor = page.next_cursor;
     draw();
@@ -55,8 +55,8 @@ export async function licensesPage(me) {
     else if (found.length === 0) fill(list, empty('No license matches', 'Try part of a name, product, reference or id.'));
     else {
       fill(list,
-        table(['License', 'Seats in use', 'Status', 'Expires', 'Last checkout'], found.slice(0, ROWS).map(row)),
-        found.length > ROWS && note(`Search to see the other ${count(found.length - ROWS, 'license')}.`));
+        table(['License', 'Seats in use', 'Status', 'Expires', 'Last checkout'], found.slice(0, MAX_ROWS).map(row)),
+        found.length > MAX_ROWS && note(`Search to see the other ${count(found.length - MAX_ROWS, 'license')}.`));
     }
   }
 

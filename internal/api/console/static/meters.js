@@ -1,9 +1,9 @@
 // A license's meters: the credits left, and what their use has cost.
 
 import { call } from './api.js';
-import { h, quoted } from './dom.js';
+import { h, userText } from './dom.js';
 import { count, number } from './format.js';
-import { ask, card, empty, field, figures, note, toast } from './widgets.js';
+import { card, empty, field, figures, note, openDialog, toast } from './widgets.js';
 
 /**
  * @typedef {{count: number, cost_micros: number}} Tally
@@ -31,8 +31,8 @@ const cost = (tally) => `Cost ${(tally.cost_micros / 1e6).toLocaleString('en', {
 
 /** @param {string} licenseID @param {Meter[]} meters @param {Meter} [meter] Absent for a new one. */
 function setUp(licenseID, meters, meter) {
-  ask({
-    title: meter ? ['Change ', quoted(meter.name)] : ['Set up a meter'],
+  openDialog({
+    title: meter ? ['Change ', userText(meter.name)] : ['Set up a meter'],
     content: [
       !meter && field('Name', h('input', { name: 'name', required: true, autocomplete: 'off' }), 'As the application names it.'),
       ...PLAN.map(({ name, label }) => field(label, h('input', { name, type: 'number', min: 0, placeholder: 'Default', value: meter?.[name] }))),
@@ -51,7 +51,7 @@ function setUp(licenseID, meters, meter) {
   });
 }
 
-/** @param {import('./api.js').LicenseVisit} visit */
+/** @param {import('./api.js').LicenseContext} context */
 export async function metersTab({ me, license }) {
   /** @type {{meters: Meter[], next_cursor?: string}} */
   const { meters, next_cursor: more } = await call('GET', `/licenses/${license.id}/meters`);
@@ -62,7 +62,7 @@ export async function metersTab({ me, license }) {
     return card('Meters', button('Set up a meter'), empty('No meters', 'A meter counts credits for what is sold by use, such as renders.'));
   }
   return [
-    ...meters.map((meter) => card(quoted(meter.name), button('Change', meter),
+    ...meters.map((meter) => card(userText(meter.name), button('Change', meter),
       figures(
         ['Available', number(meter.balance.available), `${number(meter.balance.daily)} daily, ${number(meter.balance.subscription)} by subscription`],
         ['Billed uses', number(meter.billed.count), cost(meter.billed)],

@@ -2,9 +2,9 @@
 
 import { call, fetchFile, now } from './api.js';
 import { dailyChart, heatMap } from './charts.js';
-import { fill, h, quoted } from './dom.js';
+import { fill, h, userText } from './dom.js';
 import { count, date, duration, number, percent } from './format.js';
-import { badge, card, empty, figures, gauge, loadInto, note, problem } from './widgets.js';
+import { badge, card, empty, errorNotice, figures, gauge, loadInto, note } from './widgets.js';
 
 /**
  * @typedef {{date: string, seats: number, peak: number, seat_hours: number, full_hours: number, denied_holders: number}} Day
@@ -30,7 +30,7 @@ import { badge, card, empty, figures, gauge, loadInto, note, problem } from './w
  */
 
 const PERIODS = [7, 30, 90, 365];
-const USUAL_PERIOD = 30;
+const DEFAULT_PERIOD = 30;
 const DAY_MS = 86_400_000;
 
 /** @param {number} days Today is the last of them. */
@@ -45,7 +45,7 @@ const ranking = (...rows) =>
     h('li', {}, h('span', {}, label), gauge(value, max, text), h('span', {}, text))));
 
 /** @param {Report} report */
-function verdict({ seats, recommended_seats: recommended, what_if: options, working_hours: hours, tentative }) {
+function recommendation({ seats, recommended_seats: recommended, what_if: options, working_hours: hours, tentative }) {
   const gap = recommended - seats;
   const marked = options.flatMap((option, i) => ([seats, recommended].includes(option.seats) ? [i] : []));
   const nearby = options.filter((_, i) => marked.some((mark) => Math.abs(i - mark) <= 2));
@@ -69,14 +69,14 @@ function verdict({ seats, recommended_seats: recommended, what_if: options, work
 }
 
 /** @param {Report} report */
-function findings(report) {
+function reportBody(report) {
   if (report.peak === 0 && report.denied_holders === 0) {
     return card('How many seats should we buy?', null, empty('No use in this period', 'The answer appears once seats have been used. Try a longer period.'));
   }
   const { queue } = report;
   const top = report.top_holders.slice(0, 10);
   return [
-    verdict(report),
+    recommendation(report),
     figures(
       ['Peak', count(report.peak, 'seat'), `${number(report.seat_hours)} seat-hours in all`],
       ['Time full', report.full_hours < 1 ? duration(report.full_hours * 3600) : `${number(report.full_hours)} h`, `${count(report.denied_holders, 'holder')} turned away`],
@@ -87,34 +87,34 @@ function findings(report) {
     h('div', { class: 'pair' },
       card('By hour of the week', note('Mean seats in use, UTC'), heatMap(report.by_hour)),
       card('Top holders', note('Seat-hours'), ranking(...top.map((holder) =>
-        [[quoted(holder.holder)], holder.seat_hours, top[0].seat_hours, number(holder.seat_hours)])))),
+        [[userText(holder.holder)], holder.seat_hours, top[0].seat_hours, number(holder.seat_hours)])))),
   ];
 }
 
-/** @param {import('./api.js').LicenseVisit} visit */
+/** @param {import('./api.js').LicenseContext} context */
 export async function reportTab({ license }) {
   const period = h('select', { 'aria-label': 'Period', onchange: draw }, PERIODS.map((days) =>
-    h('option', { value: days, selected: days === USUAL_PERIOD }, `Last ${days} days`)));
-  const trouble = h('div', { class: 'slot' });
+    h('option', { value: days, selected: days === DEFAULT_PERIOD }, `Last ${days} days`)));
+  const errorSlot = h('div', { class: 'slot' });
   const body = h('div', { class: 'stack' });
   const path = () => `/licenses/${license.id}/usage?${periodQuery(Number(period.value))}`;
 
   function draw() {
-    loadInto(body, async () => findings(await call('GET', path())));
+    loadInto(body, async () => reportBody(await call('GET', path())));
   }
 
-  // A plain link could not carry the token.
+  // The file is fetched first, because a plain link cannot send the Authorization header.
   async function download() {
-    fill(trouble);
+    fill(errorSlot);
     try {
       const href = URL.createObjectURL(await fetchFile(`${path()}&format=csv`));
       h('a', { href, download: `usage-${license.id}.csv` }).click();
       URL.revokeObjectURL(href);
     } catch (failure) {
-      fill(trouble, problem(failure));
+      fill(errorSlot, errorNotice(failure));
     }
   }
 
   draw();
-  return [h('div', { class: 'bar' }, period, h('button', { onclick: download }, 'Download CSV')), trouble, body];
+  return [h('div', { class: 'bar' }, period, h('button', { onclick: download }, 'Download CSV')), errorSlot, body];
 }

@@ -1,9 +1,9 @@
 // Who holds a license's seats and who waits, live.
 
 import { call, pageQuery } from './api.js';
-import { fill, h, quoted, refill } from './dom.js';
+import { fill, fillKeepingFocus, h, userText } from './dom.js';
 import { count, duration, moment, number, secondsSince, since } from './format.js';
-import { ask, badge, card, empty, figures, form, gauge, note, problem, table, toast } from './widgets.js';
+import { badge, card, empty, errorNotice, figures, form, gauge, note, openDialog, table, toast } from './widgets.js';
 
 /**
  * @typedef {import('./api.js').License} License
@@ -13,8 +13,8 @@ import { ask, badge, card, empty, figures, form, gauge, note, problem, table, to
  */
 
 const REFRESH_MS = 5000;
-const PAGE = 1000;
-const ROWS = 200;
+const PAGE_SIZE = 1000;
+const MAX_ROWS = 200;
 
 /** @param {string} id @param {number} pages @returns {Promise<Pool>} */
 async function readPool(id, pages) {
@@ -22,7 +22,7 @@ async function readPool(id, pages) {
   const pool = { license: await call('GET', `/licenses/${id}`), leases: [], waiters: [], more: true };
   for (let cursor; pool.more && pages > 0; pages--) {
     /** @type {{leases: Lease[], waiters: Waiter[], next_cursor?: string}} */
-    const page = await call('GET', `/licenses/${id}/leases?${pageQuery(PAGE, cursor)}`);
+    const page = await call('GET', `/licenses/${id}/leases?${pageQuery(PAGE_SIZE, cursor)}`);
     pool.leases.push(...page.leases);
     pool.waiters.push(...page.waiters);
     cursor = page.next_cursor;
@@ -36,38 +36,38 @@ async function readPool(id, pages) {
  * null if something else set the expiry: a loan, or the license's own end.
  * @param {Lease} lease @param {License} license
  */
-function silence(lease, license) {
+function secondsSinceHeartbeat(lease, license) {
   if (lease.borrowed || lease.expires_at === license.expires_at) return null;
   return secondsSince(lease.expires_at) + license.ttl_seconds;
 }
 
-/** Clients renew three times in a TTL, so this one has missed a turn. @param {Lease} lease @param {License} license */
-const isSilent = (lease, license) => (silence(lease, license) ?? 0) > license.ttl_seconds / 2;
+/** Clients renew three times per TTL, so after half a TTL a heartbeat has been missed. @param {Lease} lease @param {License} license */
+const isSilent = (lease, license) => (secondsSinceHeartbeat(lease, license) ?? 0) > license.ttl_seconds / 2;
 
 /** @param {Lease} lease @param {License} license */
 function renewal(lease, license) {
-  const seconds = silence(lease, license);
+  const seconds = secondsSinceHeartbeat(lease, license);
   if (seconds === null) return h('time', { title: moment(lease.expires_at) }, `Ends in ${duration(-secondsSince(lease.expires_at))}`);
   const lapsesIn = license.skew_seconds - secondsSince(lease.expires_at);
   return [`${duration(seconds)} ago`, isSilent(lease, license) && note(`Lapses in ${duration(lapsesIn)}`)];
 }
 
 /** @param {Lease} lease @param {License} license */
-function consequence(lease, license) {
+function revokeWarning(lease, license) {
   if (lease.borrowed && !license.early_return) return `This seat is borrowed, so it stays counted until ${moment(lease.expires_at)}.`;
   if (lease.borrowed) return 'The seat is free at once, but an offline machine can use it until the loan ends.';
   const freed = license.count_by === 'holder' ? 'The seat is free once this holder has no other lease.' : 'The seat is free at once.';
   return `${freed} If the application is still running, it is told to stop at its next heartbeat.`;
 }
 
-/** @param {import('./api.js').LicenseVisit} visit */
+/** @param {import('./api.js').LicenseContext} context */
 export async function seatsTab({ me, signal, license: { id } }) {
   const mayRevoke = me.role !== 'viewer';
   let pages = 1;
   let reads = 0;
   let pool = await readPool(id, pages);
 
-  const [trouble, excess, totals, holders, queue] = Array.from({ length: 5 }, () => h('div', { class: 'slot' }));
+  const [errorSlot, excess, totals, holders, queue] = Array.from({ length: 5 }, () => h('div', { class: 'slot' }));
   const search = h('input', { type: 'search', placeholder: 'Find a holder', 'aria-label': 'Find a holder', oninput: draw });
   const more = form([note('There are more leases, and the search covers only those loaded.')], [h('button', {}, 'Load more')], () => {
     pages++;
@@ -78,12 +78,12 @@ export async function seatsTab({ me, signal, license: { id } }) {
     const read = ++reads;
     try {
       const fresh = await readPool(id, pages);
-      if (read !== reads) return; // it may be from before a revocation
+      if (read !== reads) return; // A newer read has begun, and this one may predate a revocation.
       pool = fresh;
-      fill(trouble);
+      fill(errorSlot);
       draw();
     } catch (failure) {
-      fill(trouble, problem(failure, refresh), note('What follows is out of date.'));
+      fill(errorSlot, errorNotice(failure, refresh), note('What follows is out of date.'));
     }
   }
 
@@ -97,15 +97,15 @@ export async function seatsTab({ me, signal, license: { id } }) {
   function revokeButton(lease, warning) {
     const act = async () => {
       await call('DELETE', `/licenses/${id}/leases/${lease.id}`);
-      toast('Revoked the lease of ', quoted(lease.holder), '.');
+      toast('Revoked the lease of ', userText(lease.holder), '.');
       await refresh();
     };
-    const onclick = () => ask({ title: ['Revoke the lease of ', quoted(lease.holder), '?'], content: [h('p', {}, warning)], verb: 'Revoke', act });
+    const onclick = () => openDialog({ title: ['Revoke the lease of ', userText(lease.holder), '?'], content: [h('p', {}, warning)], verb: 'Revoke', act });
     return mayRevoke && h('button', { id: `revoke-${lease.id}`, 'aria-label': `Revoke ${lease.holder}`, onclick }, 'Revoke');
   }
 
   function revokeExcess() {
-    ask({
+    openDialog({
       title: ['Revoke the excess?'],
       content: [h('p', {}, `The seats that were taken last are revoked, until the rest fit into ${number(pool.license.seats)}.`)],
       verb: 'Revoke',
@@ -121,13 +121,13 @@ export async function seatsTab({ me, signal, license: { id } }) {
   /** @param {Lease} lease */
   const holderRow = (lease) => [
     [
-      quoted(lease.holder),
+      userText(lease.holder),
       isSilent(lease, pool.license) && badge('Silent', 'warn'),
       lease.borrowed && badge(lease.returned ? 'Ended, still counted' : 'Borrowed', 'plain'),
     ],
     since(lease.acquired_at),
     renewal(lease, pool.license),
-    !lease.returned && revokeButton(lease, consequence(lease, pool.license)),
+    !lease.returned && revokeButton(lease, revokeWarning(lease, pool.license)),
   ];
 
   function drawHolders() {
@@ -140,16 +140,16 @@ export async function seatsTab({ me, signal, license: { id } }) {
     if (leases.length === 0) fill(holders, empty('No one has a seat', 'Holders appear here within seconds of a checkout.'));
     else if (found.length === 0) fill(holders, empty('No holder matches', 'Try part of the name.'));
     else {
-      refill(holders,
-        table(['Holder', 'Held for', 'Last renewed', ''], found.slice(0, ROWS).map(holderRow)),
-        found.length > ROWS && note(`Search to see the other ${count(found.length - ROWS, 'lease')}.`));
+      fillKeepingFocus(holders,
+        table(['Holder', 'Held for', 'Last renewed', ''], found.slice(0, MAX_ROWS).map(holderRow)),
+        found.length > MAX_ROWS && note(`Search to see the other ${count(found.length - MAX_ROWS, 'lease')}.`));
     }
   }
 
   function draw() {
     const { license, leases, waiters } = pool;
     const free = license.seats - license.used;
-    refill(excess, free < 0 && h('div', { class: 'notice warn' },
+    fillKeepingFocus(excess, free < 0 && h('div', { class: 'notice warn' },
       h('p', {}, `${count(-free, 'seat')} more in use than the license has.`),
       mayRevoke && h('button', { id: 'revoke-excess', onclick: revokeExcess }, 'Revoke the excess')));
     fill(totals, figures(
@@ -158,12 +158,12 @@ export async function seatsTab({ me, signal, license: { id } }) {
       ['Waiting', number(license.waiting), waiters.length > 0 && `The first for ${duration(secondsSince(waiters[0].queued_at))}`],
       ['Silent', number(leases.filter((lease) => isSilent(lease, license)).length), `No heartbeat for ${duration(license.ttl_seconds / 2)}`]));
     drawHolders();
-    refill(queue, waiters.length > 0 && card('Queue', license.waiting > waiters.length && note(`The first ${waiters.length}`),
+    fillKeepingFocus(queue, waiters.length > 0 && card('Queue', license.waiting > waiters.length && note(`The first ${waiters.length}`),
       table(['Holder', 'Place', 'Waiting for', ''], waiters.map((waiter, i) =>
-        [quoted(waiter.holder), i + 1, since(waiter.queued_at), revokeButton(waiter, 'The holder loses this place in the queue.')]))));
+        [userText(waiter.holder), i + 1, since(waiter.queued_at), revokeButton(waiter, 'The holder loses this place in the queue.')]))));
   }
 
   draw();
   setTimeout(poll, REFRESH_MS);
-  return [trouble, excess, totals, card('Holders', search, holders, more), queue];
+  return [errorSlot, excess, totals, card('Holders', search, holders, more), queue];
 }

@@ -39,26 +39,26 @@ export const field = (label, control, hint) =>
   h('label', { class: 'field' }, h('span', {}, label), control, hint && h('small', {}, hint));
 
 /** @param {import('./api.js').Failure} failure @param {() => void} [retry] */
-export const problem = (failure, retry) =>
+export const errorNotice = (failure, retry) =>
   h('div', { class: 'notice bad', role: 'alert' },
     h('p', {}, failure.message, failure.requestID && h('small', {}, 'Request id: ', h('code', {}, failure.requestID))),
     retry && h('button', { type: 'button', onclick: retry }, 'Try again'));
 
 /**
- * Fills a slot with what load returns, or with why it failed. Of loads that overlap, the last begun wins.
+ * Fills a slot with what load returns, or with why it failed. If loads overlap, the one that began last wins.
  * @param {HTMLElement} slot @param {() => Promise<Child|Child[]>} load
  */
 export function loadInto(slot, load) {
   const placeholder = h('p', { class: 'note loading' }, 'Loading…');
   fill(slot, placeholder);
   load()
-    .catch((failure) => problem(failure, () => loadInto(slot, load)))
+    .catch((failure) => errorNotice(failure, () => loadInto(slot, load)))
     .then((content) => slot.contains(placeholder) && fill(slot, content));
   return slot;
 }
 
 /**
- * A form that is sent once at a time, and keeps what was typed if that fails.
+ * A form that ignores a submit while one is in progress, and keeps what was typed if it fails.
  * @param {Child[]} content @param {Child[]} buttons @param {(values: FormData) => Promise<void>} submit
  */
 export function form(content, buttons, submit) {
@@ -70,17 +70,17 @@ export function form(content, buttons, submit) {
     if (element.ariaBusy) return;
     element.ariaBusy = 'true';
     fill(outcome);
-    await submit(new FormData(element)).catch((failure) => fill(outcome, problem(failure)));
+    await submit(new FormData(element)).catch((failure) => fill(outcome, errorNotice(failure)));
     element.ariaBusy = null;
   }
   return element;
 }
 
 /**
- * Asks in a dialog, which stays open until act succeeds or the user cancels.
+ * Opens a dialog, which stays open until act succeeds or the user cancels.
  * @param {{title: Child[], content: Child[], verb: string, tone?: 'danger'|'primary', act: (values: FormData) => Promise<void>}} question
  */
-export function ask({ title, content, verb, tone = 'danger', act }) {
+export function openDialog({ title, content, verb, tone = 'danger', act }) {
   const cancel = h('button', { type: 'button', onclick: () => dialog.close() }, 'Cancel');
   const dialog = h('dialog', { 'aria-labelledby': 'question', onclose },
     h('h2', { id: 'question' }, title),
