@@ -138,7 +138,7 @@ var scenarios = map[string]func(*testing.T, *service){
 			w.Header().Set("Retry-After", "600")
 			w.WriteHeader(http.StatusTooManyRequests)
 		})
-		app := s.start(options{"acquireTimeout": 4000})
+		app := s.start(options{"patience": 4000})
 		app.next("trouble")
 		expect.Contains(t, app.next("ended"), "HTTP 429")
 	},

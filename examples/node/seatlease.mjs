@@ -10,7 +10,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
  * @property {string} product
  * @property {string} holder
  * @property {string} publicKeys What `seatlease keys --pem` prints, built into the application.
- * @property {number} [acquireTimeout] How long `acquire` keeps trying.
+ * @property {number} [patience] How long `acquire` keeps trying.
  * @property {number} [grace] How long a lapsed lease has to recover.
  * @property {number} [timeout] The limit on each request.
  *
@@ -42,9 +42,9 @@ export class Seat extends EventEmitter {
   signal = this.#ended.signal;
 
   /** @param {Options} options */
-  constructor({ acquireTimeout = 30_000, grace = 30_000, timeout = 10_000, ...options }) {
+  constructor({ patience = 30_000, grace = 30_000, timeout = 10_000, ...options }) {
     super();
-    this.#options = { ...options, acquireTimeout, grace, timeout, url: new URL(options.url).href.replace(/\/+$/, '') };
+    this.#options = { ...options, patience, grace, timeout, url: new URL(options.url).href.replace(/\/+$/, '') };
     this.#keys = parseKeys(options.publicKeys);
   }
 
@@ -70,7 +70,7 @@ export class Seat extends EventEmitter {
   }
 
   async #run() {
-    this.#timeLeft = countdown(this.#options.acquireTimeout);
+    this.#timeLeft = countdown(this.#options.patience);
     // The deadline has a timer of its own, because a slow request can hold the loop up.
     const timer = setInterval(() => this.#checkDeadline(), CLOCK_CHECK_MS);
     while (!this.signal.aborted) {

@@ -40,8 +40,7 @@ type Client struct {
 	// license for any of the vendor's products will do.
 	Product string
 
-	// Holder is shown to teammates and administrators. It must be UTF-8. The
-	// default is user@host.
+	// Holder is shown to teammates and administrators. The default is user@host.
 	Holder string
 
 	// Grace is how long a lapsed seat may try to get a lease again, not counting
@@ -146,9 +145,5 @@ func defaultHolder() string {
 		name = u.Username
 	}
 	host, _ := os.Hostname()
-	return holderName(name, host)
+	return name + "@" + host
 }
-
-// holderName escapes a name that is not UTF-8 instead of refusing it, because
-// the user cannot change what the operating system reports.
-func holderName(user, host string) string { return escapeInvalidUTF8(user + "@" + host) }

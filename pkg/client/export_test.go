@@ -4,6 +4,3 @@ import "time"
 
 // SetWallClock gives c a wall clock that can disagree with the monotonic one.
 func (c *Client) SetWallClock(wall func() time.Time) { c.clock.wall = wall }
-
-// HolderName is the default holder for a user and a host, which a test cannot change.
-var HolderName = holderName

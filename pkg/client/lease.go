@@ -1,7 +1,6 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/base64"
@@ -123,11 +122,7 @@ func (a *leaseAnswer) valid() bool { return a.ID != "" && (a.Token != "" || a.Po
 // checkout returns the lease even with [lease.ErrInvalidToken], so that the caller
 // can release a seat that was granted with a token it cannot trust.
 func (c *Client) checkout(ctx context.Context, idempotencyKey string, body leaseRequest) (Lease, error) {
-	// This is checked here and not in setUp, so that calls which send neither still work.
-	if err := cmp.Or(checkUTF8("Client.Holder", c.holder), checkUTF8("Client.Product", c.Product)); err != nil {
-		return Lease{}, err
-	}
-	body.Holder, body.Product = c.holder, c.Product
+	body.Holder, body.Product = escapeInvalidUTF8(c.holder), c.Product
 	req := request{path: "/v1/leases", bearer: c.bearer, idempotencyKey: idempotencyKey}
 	return c.requestLease(ctx, attemptTimeout, req, body, Lease{})
 }

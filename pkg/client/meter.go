@@ -24,8 +24,7 @@ type Usage struct {
 	Amount int64  `json:"amount"`
 
 	// DedupeKey, if set, names the work, such as by a hash of its input. The same
-	// work again within the meter's window is not charged. It must be UTF-8, so
-	// write a hash in hex.
+	// work again within the meter's window is not charged.
 	DedupeKey string `json:"dedupe_key,omitempty"`
 
 	// CostMicros is what the work cost the vendor, for the meter's totals.
@@ -86,9 +85,10 @@ func (c *Client) Balance(ctx context.Context, meter string) (Balance, error) {
 // is not trusted.
 func (c *Client) Charge(ctx context.Context, u Usage) (Receipt, error) {
 	path, err := c.meterPath(u.Meter)
-	if err := cmp.Or(err, checkUTF8("Usage.DedupeKey", u.DedupeKey)); err != nil {
+	if err != nil {
 		return Receipt{}, err
 	}
+	u.DedupeKey = escapeInvalidUTF8(u.DedupeKey)
 	req := request{method: http.MethodPost, path: path + "/usage", bearer: c.bearer, body: u, idempotencyKey: cmp.Or(u.IdempotencyKey, rand.Text())}
 	_, hasDeadline := ctx.Deadline()
 	began, timeout := time.Now(), retryTimeout

@@ -6,16 +6,8 @@ import (
 	"unicode/utf8"
 )
 
-// checkUTF8 refuses text that encoding/json would silently change. It writes
-// U+FFFD for every invalid byte, so two different values would arrive as one.
-func checkUTF8(field, text string) error {
-	if !utf8.ValidString(text) {
-		return fmt.Errorf("%w: %s must be UTF-8", ErrInvalidRequest, field)
-	}
-	return nil
-}
-
-// escapeInvalidUTF8 writes each invalid byte as %XX, which keeps different names apart.
+// escapeInvalidUTF8 writes each invalid byte as %XX. encoding/json would write
+// U+FFFD for all of them, so that two different values would arrive as one.
 func escapeInvalidUTF8(text string) string {
 	var escaped strings.Builder
 	for text != "" {
