@@ -35,10 +35,10 @@ endif
 test: ## Run every test, on both stores; FLAGS go to go test
 	$(WITH_DYNAMODB) go test -p 1 -timeout 30m $(FLAGS) ./...
 
-guards: ## Remove each guard of the protocol, and see its test fail
+guards: ## Switch off each guard of the protocol, and see its test fail
 	go run ./local/guards
 
-soak: ## Simulate 10 million operations from a new seed, then see the simulation catch each removed guard
+soak: ## Simulate 10 million operations from a new seed, then see the simulation catch each guard that is off
 	go test ./internal/testkit/sim -timeout 0 -v -run TestSimulation -seed $$(date +%s) -operations 10000000 | awk '!/=== |--- PASS/; /^FAIL/ { bad = 1 } END { exit bad }'
 	go run ./local/guards -simulation
 

@@ -71,7 +71,7 @@ func (p *Pools) confirm(ctx context.Context, pool Pool) (Audit, []table.Op, erro
 	}
 	// This conflicts with a transaction that has yet to reach the counter, which a read would not.
 	err = p.table.Write(ctx, table.Check(CounterKey(pool.ID)).If("audit-counter-unmoved", table.Equal(attrMoves, pool.Counter.Moves)))
-	if table.Passing(err) {
+	if table.Transient(err) {
 		err = table.ErrBusy // which allows fewer tries than a lost race, as each takes seconds
 	}
 	return audit, fixes, err

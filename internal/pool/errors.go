@@ -36,9 +36,9 @@ func (e *HolderLimitError) Error() string { return fmt.Sprintf("the holder has %
 
 func hasEnded(err error) bool { return errors.Is(err, ErrLost) || errors.Is(err, ErrRevoked) }
 
-// unlessBusy drops a passing failure of work that the next poll would do anyway.
+// unlessBusy drops a transient failure of work that the next poll would do anyway.
 func unlessBusy(err error) error {
-	if table.Passing(err) {
+	if table.Transient(err) {
 		return nil
 	}
 	return err

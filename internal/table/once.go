@@ -30,7 +30,7 @@ func Once[T any](ctx context.Context, t Table, attempt func(receipt Op) (T, erro
 		put := Put(key, receipt{Attempt: len(results), TTL: time.Now().Add(receiptLife).Unix()}).
 			If("applied-once", Absent()) // or a change that landed late is made again
 		result, err := attempt(put)
-		if results = append(results, result); len(results) == 1 && !Passing(err) {
+		if results = append(results, result); len(results) == 1 && !Transient(err) {
 			return result, err
 		}
 		items, lookErr := t.Snapshot(ctx, key)

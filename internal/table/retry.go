@@ -67,8 +67,8 @@ func Steps(ctx context.Context, step func() (done bool, err error)) error {
 	}
 }
 
-// Passing reports whether another try may do better than one that ended in err.
-func Passing(err error) bool { return errors.Is(err, ErrBusy) || errors.Is(err, ErrStale) }
+// Transient reports whether another try may do better than one that ended in err.
+func Transient(err error) bool { return errors.Is(err, ErrBusy) || errors.Is(err, ErrStale) }
 
 // RetryWrite repeats one write while the store is busy, and returns a refusal as it
 // is. It is for a write that took much reading to prepare.

@@ -94,7 +94,7 @@ var (
 	// ErrNotFound comes from decoding an absent item.
 	ErrNotFound = errors.New("no such item")
 
-	// ErrBusy is a passing failure: a conflict, throttling or an outage. It
+	// ErrBusy is a transient failure: a conflict, throttling or an outage. It
 	// says nothing about the data, and a write may still have been applied.
 	ErrBusy = errors.New("the store is busy")
 

@@ -14,7 +14,7 @@ import (
 	"github.com/seatlease/seatlease/internal/table"
 )
 
-// translate tells a refusal, which is a fact about the data, from a passing
+// translate tells a refusal, which is a fact about the data, from a transient
 // failure, which is not. Anything else, such as a missing table or permission,
 // stays as it is. ops are those of the write that failed.
 func translate(err error, ops ...table.Op) error {
@@ -24,7 +24,7 @@ func translate(err error, ops ...table.Op) error {
 	if cancelled, ok := errors.AsType[*types.TransactionCanceledException](err); ok {
 		return translateCancelled(cancelled, ops)
 	}
-	if isPassing(err) {
+	if isTransient(err) {
 		return fmt.Errorf("%w: %w", table.ErrBusy, err)
 	}
 	return err
@@ -51,7 +51,7 @@ func translateCancelled(err *types.TransactionCanceledException, ops []table.Op)
 	return &table.RefusedError{Failed: failed}
 }
 
-func isPassing(err error) bool {
+func isTransient(err error) bool {
 	_, conflict := errors.AsType[*types.TransactionConflictException](err)
 	_, gaveUp := errors.AsType[*retry.MaxAttemptsError](err) // on throttling or a 5xx
 	_, unsent := errors.AsType[*smithyhttp.RequestSendError](err)

@@ -81,7 +81,7 @@ func (s *Spy) Before(method Method, meanwhile func()) {
 	})
 }
 
-// LoseAnswer applies the next call of a method, and reports a passing failure.
+// LoseAnswer applies the next call of a method, and reports a transient failure.
 // Whatever is given as meanwhile happens before the caller can try again.
 func (s *Spy) LoseAnswer(method Method, meanwhile ...func()) {
 	s.Once(method, func(proceed func() error) error {
