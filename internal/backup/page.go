@@ -24,7 +24,7 @@ func isTotal(key table.Key) bool { return meter.IsMeter(key) || usage.IsProgress
 
 // isHousekeeping names what a service writes before it has sold anything. It is
 // not exported, and a table that holds nothing else is empty.
-func isHousekeeping(key table.Key) bool { return key == table.FormatKey || usage.IsRound(key) }
+func isHousekeeping(key table.Key) bool { return key == table.FormatKey || usage.IsBookmark(key) }
 
 // ExportPage is a part of a table. It may be empty though more follow.
 type ExportPage struct {

@@ -6,9 +6,9 @@ import (
 	"github.com/seatlease/seatlease/internal/table"
 )
 
-// IsRound reports whether a key is the reaper's bookmark, which it writes even to
+// IsBookmark reports whether a key is the reaper's bookmark, which it writes even to
 // a table without licenses, and makes anew where there is none.
-func IsRound(key table.Key) bool { return key == roundKey }
+func IsBookmark(key table.Key) bool { return key == bookmarkKey }
 
 // IsProgress reports whether a key says how far a license's days are summarized.
 func IsProgress(key table.Key) bool {

@@ -15,13 +15,13 @@ import (
 	"github.com/seatlease/seatlease/internal/table"
 )
 
-// round is how far the daily visit to every license has come.
-type round struct {
+// bookmark is how far the daily pass over all licenses has come.
+type bookmark struct {
 	Through table.Time `dynamodbav:"through"`          // the midnight that it summarizes up to
 	Cursor  string     `dynamodbav:"cursor,omitempty"` // absent once it is over
 }
 
-var roundKey = table.Key{Partition: "usage", Sort: "round"}
+var bookmarkKey = table.Key{Partition: "usage", Sort: "round"}
 
 // progress is how far one license is summarized. A day before Through that has
 // no summary saw no use.
@@ -51,28 +51,28 @@ func dayKey(licenseID string, at table.Time) table.Key {
 }
 
 const (
-	// settling is longer than any skew, so that whether a lease lapsed is known.
-	settling = 15 * minute
-	indexLag = time.Second
+	// summaryDelay is longer than any skew, so that whether a lease lapsed is known.
+	summaryDelay = 15 * minute
+	indexLag     = time.Second
 
 	licensesPerStep   = 8
 	licensesAtOnce    = 4
-	timeForOneLicense = 15 * time.Second // so that none keeps the round from going on
+	timeForOneLicense = 15 * time.Second // so that none keeps the pass from going on
 )
 
 // Summarize stores the summaries of finished days, until ctx ends. The next call
 // goes on from there, and once all are stored a call is one read. Calls may
 // overlap. A license that fails is tried again the next day.
 func (s Store) Summarize(ctx context.Context) error {
-	if err := s.continueRound(ctx); ctx.Err() == nil {
+	if err := s.continuePass(ctx); ctx.Err() == nil {
 		return err
 	}
 	return nil
 }
 
-func (s Store) continueRound(ctx context.Context) error {
-	through := midnight(table.At(s.Now()) - settling)
-	r, err := getOrZero[round](ctx, s.Table, roundKey)
+func (s Store) continuePass(ctx context.Context) error {
+	through := midnight(table.At(s.Now()) - summaryDelay)
+	r, err := getOrZero[bookmark](ctx, s.Table, bookmarkKey)
 	if err != nil || r.Through >= through && r.Cursor == "" {
 		return err
 	}
@@ -85,7 +85,7 @@ func (s Store) continueRound(ctx context.Context) error {
 		if err == nil {
 			failures = errors.Join(failures, s.summarizeEach(ctx, ids, through))
 			r.Cursor = next
-			err = table.Save(ctx, s.Table, table.Put(roundKey, r))
+			err = table.Save(ctx, s.Table, table.Put(bookmarkKey, r))
 		}
 		if err != nil || next == "" {
 			return errors.Join(failures, err)

@@ -104,7 +104,7 @@ func TestAYearIsReadFromSummaries(t *testing.T) {
 	})
 }
 
-func TestACutOffRoundGoesOnAndThenIdleLicensesAreLeftAlone(t *testing.T) {
+func TestACutOffPassGoesOnAndThenIdleLicensesAreLeftAlone(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
 		sleepUntilMidnight()
 		var licenses []api.License

@@ -99,9 +99,9 @@ func monthTable(stack cost.Stack, idle cost.Bill, teams []team) []string {
 }
 
 func operationsTable(t *testing.T, stack cost.Stack, ops operations, sweepOfThousand cost.Usage) []string {
-	rows := []string{"| operation | rounds | read units | write units | index write units | a million, all services |"}
+	rows := []string{"| operation | calls | read units | write units | index write units | a million, all services |"}
 	add := func(name string, u cost.Usage) {
-		rows = append(rows, fmt.Sprintf("| %s | %g | %g | %g | %g | $%.2f |", name, u.Rounds, u.Reads, u.Writes, u.IndexWrites, stack.Price(u.Times(1e6)).Total()))
+		rows = append(rows, fmt.Sprintf("| %s | %g | %g | %g | %g | $%.2f |", name, u.Calls, u.Reads, u.Writes, u.IndexWrites, stack.Price(u.Times(1e6)).Total()))
 	}
 	add("checkout", ops.checkout)
 	add("checkout on an idle license", ops.firstCheckout)

@@ -48,7 +48,7 @@ func (m *Meter) Snapshot(ctx context.Context, keys ...table.Key) ([]table.Item, 
 
 func (m *Meter) read(ctx context.Context, keys []table.Key, rate float64) ([]table.Item, error) {
 	items, err := m.store.Get(ctx, keys...)
-	used := Usage{Rounds: 1}
+	used := Usage{Calls: 1}
 	for _, item := range items {
 		used.Reads += rate * readUnits(item)
 	}
@@ -72,7 +72,7 @@ func (m *Meter) pages(items iter.Seq2[table.Item, error], pageSize int, rate flo
 	return func(yield func(table.Item, error) bool) {
 		var page []table.Item
 		deliver := func() bool {
-			m.Add(Usage{Rounds: 1, Reads: rate * readUnits(page...)})
+			m.Add(Usage{Calls: 1, Reads: rate * readUnits(page...)})
 			for _, item := range page {
 				if !yield(item, nil) {
 					return false
@@ -117,7 +117,7 @@ func (m *Meter) write(ctx context.Context, ops []table.Op, rate float64, apply f
 	if err := errors.Join(beforeErr, afterErr); err != nil {
 		return err
 	}
-	used := Usage{Rounds: 1}
+	used := Usage{Calls: 1}
 	for i, op := range ops {
 		used.Writes += rate * max(writeUnits(before[i], after[i]), writeUnits(before[i], op.Item))
 		used.IndexWrites += indexWriteUnits(before[i], after[i])

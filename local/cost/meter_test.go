@@ -18,7 +18,7 @@ func TestTheMeterFollowsDynamoDBsRules(t *testing.T) {
 	update := func(op table.Op) { _, _ = m.Update(ctx, op) }
 	bills := func(what string, want cost.Usage) {
 		t.Helper()
-		want.Rounds = max(1, want.Rounds)
+		want.Calls = max(1, want.Calls)
 		if got := m.Take(); got != want {
 			t.Errorf("%s: got %+v, want %+v", what, got, want)
 		}
@@ -45,7 +45,7 @@ func TestTheMeterFollowsDynamoDBsRules(t *testing.T) {
 	bills("a page, rounded up as a whole", cost.Usage{Reads: 2})
 	_, _, err = table.Take(m.Query(ctx, table.Range{Partition: "p", PageSize: 1}), 9)
 	expect.OK(t, err)
-	bills("two full pages and an empty one", cost.Usage{Rounds: 3, Reads: 1 + 2 + 1})
+	bills("two full pages and an empty one", cost.Usage{Calls: 3, Reads: 1 + 2 + 1})
 	_, _, err = table.Take(m.QueryIndex(ctx, table.IndexRange{Partition: "i", To: 9}), 9)
 	expect.OK(t, err)
 	bills("an empty page of the index", cost.Usage{Reads: 0.5})

@@ -13,7 +13,7 @@ const (
 // How long a function runs is assumed, not measured.
 const (
 	secondsPerInvocation = 0.005
-	secondsPerRound      = 0.010
+	secondsPerCall       = 0.010
 )
 
 // Bill is dollars, by service.
@@ -32,7 +32,7 @@ type Stack struct {
 
 // Price returns the bill for some usage.
 func (s Stack) Price(u Usage) Bill {
-	seconds := u.Invocations*secondsPerInvocation + u.Rounds*secondsPerRound
+	seconds := u.Invocations*secondsPerInvocation + u.Calls*secondsPerCall
 	return Bill{
 		Gateway:  u.Requests * perRequest,
 		Lambda:   u.Invocations*perInvocation + seconds*float64(s.MemoryMB)/1024*perGBSecond,

@@ -4,7 +4,7 @@ package cost
 type Usage struct {
 	Requests    float64 // through API Gateway
 	Invocations float64 // of a function
-	Rounds      float64 // calls to the table that a function waits for in turn
+	Calls       float64 // calls to the table that a function waits for in turn
 	Reads       float64 // capacity units, as are the next two
 	Writes      float64
 	IndexWrites float64
@@ -13,7 +13,7 @@ type Usage struct {
 // Plus returns the sum.
 func (u Usage) Plus(v Usage) Usage {
 	return Usage{
-		u.Requests + v.Requests, u.Invocations + v.Invocations, u.Rounds + v.Rounds,
+		u.Requests + v.Requests, u.Invocations + v.Invocations, u.Calls + v.Calls,
 		u.Reads + v.Reads, u.Writes + v.Writes, u.IndexWrites + v.IndexWrites,
 	}
 }
@@ -23,5 +23,5 @@ func (u Usage) Minus(v Usage) Usage { return u.Plus(v.Times(-1)) }
 
 // Times returns n times as much.
 func (u Usage) Times(n float64) Usage {
-	return Usage{n * u.Requests, n * u.Invocations, n * u.Rounds, n * u.Reads, n * u.Writes, n * u.IndexWrites}
+	return Usage{n * u.Requests, n * u.Invocations, n * u.Calls, n * u.Reads, n * u.Writes, n * u.IndexWrites}
 }

@@ -122,7 +122,7 @@ func openFolder(ctx context.Context, folder Folder) (store, error) {
 		name:     string(folder),
 		announce: func(url string) error { return folder.write(urlFile, url) },
 		close: func() error {
-			// Or the admin commands would hand the token to whatever listens there next.
+			// If it stayed, the admin commands would hand the token to whatever listens there next.
 			_ = os.Remove(folder.path(urlFile))
 			return t.Close()
 		},
