@@ -13,10 +13,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/seatlease/seatlease/internal/lib/batch"
 	"github.com/seatlease/seatlease/internal/lib/guard"
 	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/table"
+	"github.com/seatlease/seatlease/internal/table/batch"
 )
 
 // ErrNotFound means that a license has no meter of that name.

@@ -1,12 +1,15 @@
 package meter_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/seatlease/seatlease/internal/api"
@@ -357,6 +360,25 @@ func TestAMeterThatIsSetUpTwiceAtOnceLosesNoCharge(t *testing.T) {
 			m.charge(2).Is(200)
 		})
 		m.admin("PUT", "", `{"daily_credits":6}`).Is(200)
+		m.holds(4, 0)
+	})
+}
+
+func TestACallerWhoHangsUpWhileItWaitsIsNotCharged(t *testing.T) {
+	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
+		m := newMeter(s, `{"daily_credits":5}`)
+		sameProcess := s.Service.Handler(api.All)
+		ctx, hangUp := context.WithCancel(t.Context())
+		second := httptest.NewRequestWithContext(ctx, "POST", "/v1/meters/renders/usage", strings.NewReader(`{"amount":2}`))
+		second.Header.Set("Authorization", "Bearer "+m.lic.Key)
+		var done sync.WaitGroup
+		s.Store.Before(tabletest.Write, func() {
+			done.Go(func() { sameProcess.ServeHTTP(httptest.NewRecorder(), second) })
+			synctest.Wait()
+			hangUp()
+		})
+		apitest.Client{T: t, Handler: sameProcess}.Do("POST", "/v1/meters/renders/usage", m.lic.Key, `{"amount":1}`).Is(200)
+		done.Wait()
 		m.holds(4, 0)
 	})
 }

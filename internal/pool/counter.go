@@ -64,8 +64,8 @@ func (c Counter) Due(now table.Time) bool { return c.SweepAt != 0 && now > c.Swe
 // size is about how many leases are stored.
 func (c Counter) size() int { return c.Used + c.Waiting }
 
-// followsChange reports whether no sweep has finished since the license last changed.
-func (c Counter) followsChange() bool { return c.SweepAt == longAgo }
+// unsweptSinceChange reports whether no sweep has finished since the license last changed.
+func (c Counter) unsweptSinceChange() bool { return c.SweepAt == longAgo }
 
 const (
 	longAgo = table.Time(1) // in the past on every server's clock

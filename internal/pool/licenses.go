@@ -24,7 +24,7 @@ const changeSweepTime = 5 * time.Second
 
 // Change edits a license's terms, and gives any seats that it adds to waiters.
 func (p *Pools) Change(ctx context.Context, licenseID string, edit func(*license.Terms)) (Status, error) {
-	if err := p.licenses.Change(ctx, licenseID, edit, p.followChange); err != nil {
+	if err := p.licenses.Change(ctx, licenseID, edit, p.counterOpsForChange); err != nil {
 		return Status{}, err
 	}
 	status, err := p.Status(ctx, licenseID)
@@ -39,17 +39,17 @@ func (p *Pools) Change(ctx context.Context, licenseID string, edit func(*license
 
 // ReplaceKey is [license.Store.ReplaceKey].
 func (p *Pools) ReplaceKey(ctx context.Context, licenseID string) error {
-	return p.licenses.ReplaceKey(ctx, licenseID, p.followChange)
+	return p.licenses.ReplaceKey(ctx, licenseID, p.counterOpsForChange)
 }
 
 // Delete is [license.Store.Delete].
 func (p *Pools) Delete(ctx context.Context, licenseID string) error {
-	return p.licenses.Delete(ctx, licenseID, p.followChange)
+	return p.licenses.Delete(ctx, licenseID, p.counterOpsForChange)
 }
 
-// followChange gives the counter the license's new version, so that nothing which
+// counterOpsForChange gives the counter the license's new version, so that nothing which
 // was decided on the old terms can land afterwards, and calls for a sweep.
-func (p *Pools) followChange(ctx context.Context, before, after license.License) ([]table.Op, error) {
+func (p *Pools) counterOpsForChange(ctx context.Context, before, after license.License) ([]table.Op, error) {
 	changes := []table.Change{table.Set(license.AttrVersion, after.Version), makeDue()}
 	if after.Format != before.Format {
 		changes = append(changes, table.Set(attrFormat, after.Format))

@@ -30,10 +30,10 @@ import (
 	"errors"
 	"time"
 
-	"github.com/seatlease/seatlease/internal/lib/batch"
 	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/metrics"
 	"github.com/seatlease/seatlease/internal/table"
+	"github.com/seatlease/seatlease/internal/table/batch"
 )
 
 // Pools runs the protocol for every license of a table. Any number may share one table.
@@ -72,6 +72,11 @@ type Pool struct {
 	license.License
 	Counter Counter
 }
+
+// unreadPool stands for a pool that a transaction changes without having read it.
+func unreadPool(licenseID string) Pool { return Pool{License: license.License{ID: licenseID}} }
+
+func (p Pool) wasRead() bool { return p.Version != 0 }
 
 // Load reads a license, even a deleted one, and its counter. It is
 // [table.ErrStale] if it sees a change in one and not in the other.

@@ -226,3 +226,19 @@ func TestTwoPromotionsCannotShareTheLastSeat(t *testing.T) {
 		expect.Equal(t, standing(s, cy), "1")
 	})
 }
+
+func TestASeatComesBackEvenIfTheQueueCannotBeRead(t *testing.T) {
+	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
+		lic := s.NewLicense(1)
+		ada, bob := s.Seat(lic, "ada"), s.Queue(lic, "bob")
+		s.Store.Intercept(func(call tabletest.Call, proceed func() error) error {
+			if call.Method == tabletest.Query {
+				return table.ErrBusy
+			}
+			return proceed()
+		})
+		s.Release(ada).Is(204)
+		s.Store.Intercept(nil)
+		expect.Equal(t, standing(s, bob), "S")
+	})
+}

@@ -123,5 +123,7 @@ func TestWhatEachOperationAsksOfDynamoDB(t *testing.T) {
 		}
 
 		costs(func() { s.Release(ada).Is(204) }, 2, "GetItem", "TransactWriteItems")
+		dee := s.Seat(lic, "dee")
+		costs(func() { s.Revoke(lic, dee).Is(204) }, 3, "GetItem", "TransactWriteItems", "TransactWriteItems")
 	})
 }

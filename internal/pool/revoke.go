@@ -3,7 +3,6 @@ package pool
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 
@@ -21,29 +20,34 @@ type Revocation struct {
 // next heartbeat. A lease that has already ended is no error, and has no holder.
 // After an error, a holder means that the lease may have been revoked.
 func (p *Pools) Revoke(ctx context.Context, id ID) (holder string, err error) {
-	done, err := p.revoke(ctx, id.LicenseID(), false, func(license.License) ([]Lease, error) {
+	// As a release does, it first tries without reading the pool.
+	pool, tried := unreadPool(id.LicenseID()), false
+	done, err := table.Once(ctx, p.table, func(receipt table.Op) (Revocation, error) {
 		lease, err := p.find(ctx, id)
 		if hasEnded(err) || lease.Returned != "" {
-			return nil, nil
+			return Revocation{}, nil
 		}
-		holder = cmp.Or(lease.Holder, holder)
-		return []Lease{lease}, err
+		if err == nil && (tried || lease.Borrowed) {
+			pool, err = p.Load(ctx, id.LicenseID())
+		}
+		if err != nil {
+			return Revocation{}, err
+		}
+		holder, tried = lease.Holder, true
+		return p.revokeFirst(ctx, pool, []Lease{lease}, false, receipt)
 	})
-	if errors.Is(err, license.ErrNotFound) {
-		// Deleting a license has revoked whatever leases it had.
-		if _, err = p.find(ctx, id); hasEnded(err) {
-			err = nil
-		}
-	}
-	if err == nil && done.Revoked == 0 {
+	switch {
+	case err == nil && done.Revoked == 0:
 		return "", nil
+	case err == nil && pool.Counter.Waiting > 0:
+		err = unlessBusy(p.seatWaiters(ctx, id.LicenseID()))
 	}
 	return holder, err
 }
 
 // RevokeAll revokes every lease of a license, waiters included.
 func (p *Pools) RevokeAll(ctx context.Context, licenseID string) (Revocation, error) {
-	return p.revoke(ctx, licenseID, false, func(lic license.License) ([]Lease, error) {
+	return p.revokeMany(ctx, licenseID, false, func(lic license.License) ([]Lease, error) {
 		leases, err := p.revocable(ctx, lic)
 		// Waiters go first, or they would be seated as the others leave.
 		slices.SortStableFunc(leases, func(a, b Lease) int { return cmp.Compare(b.Ticket, a.Ticket) })
@@ -54,7 +58,7 @@ func (p *Pools) RevokeAll(ctx context.Context, licenseID string) (Revocation, er
 // RevokeExcess revokes the leases of the seats that were taken last, until no more
 // are held than the license has.
 func (p *Pools) RevokeExcess(ctx context.Context, licenseID string) (Revocation, error) {
-	return p.revoke(ctx, licenseID, true, func(lic license.License) ([]Lease, error) {
+	return p.revokeMany(ctx, licenseID, true, func(lic license.License) ([]Lease, error) {
 		leases, err := p.revocable(ctx, lic)
 		bySeat := map[string][]Lease{}
 		slices.SortStableFunc(leases, oldestFirst)
@@ -81,13 +85,13 @@ func (p *Pools) revocable(ctx context.Context, lic license.License) (leases []Le
 	return leases, nil
 }
 
-// revoke revokes the chosen leases in as many transactions as it takes. After one
+// revokeMany revokes the chosen leases in as many transactions as it takes. After one
 // that fails it chooses again, since the pool has changed.
-func (p *Pools) revoke(ctx context.Context, licenseID string, onlyExcess bool, choose func(license.License) ([]Lease, error)) (total Revocation, err error) {
+func (p *Pools) revokeMany(ctx context.Context, licenseID string, onlyExcess bool, choose func(license.License) ([]Lease, error)) (total Revocation, err error) {
 	var pool Pool
 	var chosen []Lease
 	for finished := false; !finished; {
-		// A transaction can be applied although its attempt fails, so this knows best what was revoked.
+		// Once gives the count of the attempt that was applied, even if its answer was lost.
 		step, err := table.Once(ctx, p.table, func(receipt table.Op) (step Revocation, err error) {
 			if len(chosen) == 0 {
 				if pool, err = p.loadExisting(ctx, licenseID); err == nil {

@@ -12,7 +12,8 @@ import (
 // that meet at one license in one process share a round, and each gets what it
 // would have got had they come one at a time.
 
-// request is what one caller brings to a round.
+// request is what one caller brings to a round. The exported [Request] is a
+// checkout as the API hands it over.
 type request struct {
 	kind requestKind
 
@@ -70,12 +71,10 @@ func (p *Pools) resolve(ctx context.Context, licenseID string, req request) (las
 }
 
 func (p *Pools) round(ctx context.Context, licenseID string, requests []request) ([]answer, error) {
-	// A release needs to know nothing of the pool unless someone waits, so it
-	// first tries without reading it.
+	// A release needs to know nothing of the pool unless it is of a loan or someone
+	// waits, so it first tries without reading it.
 	if !slices.ContainsFunc(requests, func(r request) bool { return r.kind != releaseRequest || r.lease.Borrowed }) {
-		var unread Pool
-		unread.ID = licenseID
-		if answers, err := p.roundOn(ctx, unread, requests); !errors.Is(err, table.ErrStale) {
+		if answers, err := p.roundOn(ctx, unreadPool(licenseID), requests); !errors.Is(err, table.ErrStale) {
 			return answers, err
 		}
 	}
@@ -97,9 +96,14 @@ func (p *Pools) roundOn(ctx context.Context, pool Pool, requests []request) ([]a
 		}
 		leases = append(leases, r.lease)
 	}
-	front, err := p.seatableFront(ctx, pool, releases)
-	if err != nil {
-		return nil, err
+	// Releases alone leave the waiters to a round of their own. Trouble with seating
+	// them must not keep a seat from coming back.
+	var front []Lease
+	if releases < len(requests) {
+		var err error
+		if front, err = p.seatableFront(ctx, pool, releases); err != nil {
+			return nil, err
+		}
 	}
 	txn, err := p.begin(ctx, pool, append(leases, front...))
 	if err != nil {
@@ -172,7 +176,7 @@ func (p *Pools) plan(txn *transaction, front []Lease, requests []request) []answ
 		txn.add(promotion)
 	}
 	for i, d := range decisions {
-		if txn.full || d.verdict == accepted && !txn.add(d.change) {
+		if txn.closed || d.verdict == accepted && !txn.add(d.change) {
 			break
 		}
 		checkouts[i].verdict, checkouts[i].lease = d.verdict, txn.stored(d.change)
@@ -194,7 +198,7 @@ func queueVerdict(r request, txn *transaction, after seating) verdict {
 	switch {
 	case hasLease(txn.changes, r.lease.ID):
 		return accepted // the waiter who asked has its seat, or has ended
-	case txn.full || after.owesSeats():
+	case txn.closed || after.owesSeats():
 		return askAgain
 	case after.sweepDue && after.counts.waiting > 0 && txn.now < r.sweepUntil:
 		return needsSweep

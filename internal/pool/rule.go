@@ -8,6 +8,9 @@ import (
 
 // This file is the seating rule. It is pure: the same pool at the same moment
 // gives the same decisions, and nothing is read or written.
+//
+// A rule that rests on a count needs two more things: counts.go must keep that
+// count, and transaction.go must have a condition on it, or racing requests get past.
 
 // seating is a pool as the rule sees it.
 type seating struct {
@@ -73,7 +76,7 @@ func decide(s seating, who applicants) (promotions []change, newcomers []decisio
 		seat(waiter)
 	}
 	for _, waiter := range who.polling {
-		// Its holder's seat is not one that those ahead of it are waiting for.
+		// Sharing takes no seat from those ahead, so it need not wait for its turn.
 		if s.sharesSeat(waiter) && !hasLease(promotions, waiter.ID) {
 			seat(waiter)
 		}
@@ -126,7 +129,7 @@ func (s seating) sharesSeat(lease Lease) bool {
 	case s.sweepDue && guard.On("shared-seat-is-live"):
 		return false // the holder's leases may all be dead
 	case lease.Borrowed && s.counts.used > s.terms.Seats:
-		return false // after a downgrade, a new loan would put the seat beyond revoking
+		return false // a loan cannot be taken back, and this seat may have to be after a downgrade
 	}
 	return true
 }

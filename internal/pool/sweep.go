@@ -36,7 +36,7 @@ func (s *sweep) newPass(pool Pool) *sweepPass {
 		// A lease that is granted behind the cursor lives for one TTL.
 		pass.next = now.Add(pool.TTL())
 	}
-	if pool.Counter.followsChange() && guard.On("sweep-again-after-change") {
+	if pool.Counter.unsweptSinceChange() && guard.On("sweep-again-after-change") {
 		// A lease that was granted just before the change may not be visible yet,
 		// and may have the old key or a shorter TTL.
 		pass.next = min(pass.next, now.Add(table.CommitTime))
@@ -64,7 +64,7 @@ func (s *sweep) step(ctx context.Context, pool Pool) (finished bool, err error) 
 		return false, err
 	}
 	s.ended += len(txn.changes)
-	if more || txn.full {
+	if more || txn.closed {
 		s.pass.cursor = dead[len(txn.changes)-1].ID
 		return false, nil
 	}
@@ -107,7 +107,7 @@ func (p *Pools) finishSweep(ctx context.Context, pass *sweepPass) error {
 	case pool.Deleted:
 		counter := table.Delete(key)
 		// A later sweep has missed nothing, and removes even a counter that has drifted.
-		if pool.Counter.followsChange() {
+		if pool.Counter.unsweptSinceChange() {
 			counter = counter.If("removal-needs-empty-pool", isEmpty()...) // or a lease that was not yet visible outlives its license
 		}
 		err = p.table.Write(ctx, counter, table.Delete(license.ItemKey(pool.ID)), table.Delete(ticketsKey(pool.ID)))

@@ -17,14 +17,14 @@ import (
 // counts that follow from them.
 type transaction struct {
 	pools *Pools
-	pool  Pool // as it was read; only its ID if it was not
+	pool  Pool // as it was read, or an [unreadPool]
 	now   table.Time
 
 	before, after counts
 	changes       []change
 	leaseOps      []table.Op
 	holders       map[string]holderUse // by holder key, for those whose counts it touches
-	full          bool
+	closed        bool                 // it has turned a change away, and takes no more
 
 	hasRefusals bool // someone is refused on the counts that these changes leave
 	onlyExcess  bool // its leases are to end only if their seats are beyond those sold
@@ -66,7 +66,7 @@ func (t *transaction) add(c change) bool {
 	if holderKey != "" && !known {
 		items++
 	}
-	if t.full = t.full || items > t.pools.limits.Transaction || hasLease(t.changes, c.lease.ID); t.full {
+	if t.closed = t.closed || items > t.pools.limits.Transaction || hasLease(t.changes, c.lease.ID); t.closed {
 		return false
 	}
 	t.changes, t.leaseOps = append(t.changes, c), append(t.leaseOps, ops...)
@@ -152,8 +152,8 @@ func (t *transaction) opsFor(c change) (ops []table.Op) {
 // counterOp moves the counter by all of the changes. Its conditions are bounds
 // wherever those will do, so that requests with room to spare do not fail each other.
 func (t *transaction) counterOp() table.Op {
-	seats, waiters := t.after.used-t.before.used, t.after.waiting-t.before.waiting
-	changes := []table.Change{table.Add(attrUsed, seats), table.Add(attrWaiting, waiters), table.Add(attrMoves, 1)}
+	addedSeats, addedWaiters := t.after.used-t.before.used, t.after.waiting-t.before.waiting
+	changes := []table.Change{table.Add(attrUsed, addedSeats), table.Add(attrWaiting, addedWaiters), table.Add(attrMoves, 1)}
 	if seated := t.count(grant) + t.count(promote); seated > 0 {
 		changes = append(changes, table.Add(attrCheckouts, seated), table.Set(attrLastUsedAt, t.now))
 	}
@@ -162,29 +162,29 @@ func (t *transaction) counterOp() table.Op {
 	}
 	op := table.Update(CounterKey(t.pool.ID), changes...)
 
-	if t.pool.Version == 0 {
-		// Neither the license nor the counter was read, so these stand in for looking.
+	if !t.pool.wasRead() {
+		// These check what a reading of the pool would have shown.
 		op = op.If("format-is-known", table.AtMost(attrFormat, table.NewestFormat)) // or a newer program's lease is miscounted
-		if seats < 0 {
+		if addedSeats < 0 {
 			op = op.If("no-one-to-seat", table.AtMost(attrWaiting, 0)) // or the freed seat stands empty until a poll
 		}
 		return op
 	}
 	op = op.If("terms-unchanged", t.pool.Unchanged()) // or a suspension, a new key or a longer skew slips in after the decision
 	if t.takesFreeSeat(grant) || t.takesFreeSeat(promote) {
-		op = op.If("seats-are-free", table.AtMost(attrUsed, t.pool.Seats-seats)) // or two requests share the last seat
+		op = op.If("seats-are-free", table.AtMost(attrUsed, t.pool.Seats-addedSeats)) // or two requests share the last seat
 	}
 	if t.takesFreeSeat(grant) {
 		op = op.If("no-one-is-passed", table.AtMost(attrWaiting, t.before.waiting)) // or a newcomer passes a waiter
 	}
 	if t.count(enqueue) > 0 {
-		op = op.If("queue-has-room", table.AtMost(attrWaiting, t.pools.limits.Queue-waiters)) // or the queue outgrows its limit
+		op = op.If("queue-has-room", table.AtMost(attrWaiting, t.pools.limits.Queue-addedWaiters)) // or the queue outgrows its limit
 	}
 	if t.hasRefusals {
 		op = op.If("refusal-still-holds", table.Equal(attrMoves, t.pool.Counter.Moves)) // or someone is refused by a pool that never was full
 	}
 	if t.onlyExcess {
-		op = op.If("excess-remains", table.AtLeast(attrUsed, t.pool.Seats+max(1, -seats))) // or a lease that has just found room is revoked
+		op = op.If("excess-remains", table.AtLeast(attrUsed, t.pool.Seats+max(1, -addedSeats))) // or a lease that has just found room is revoked
 	}
 	return op
 }
@@ -207,7 +207,7 @@ func (t *transaction) takesFreeSeat(kind changeKind) bool {
 func (t *transaction) holderOp(holderKey string) table.Op {
 	key, use := holderItemKey(t.pool.ID, holderKey), t.holders[holderKey]
 	before, after := t.before.holders[holderKey], t.after.holders[holderKey]
-	leases, seated := after.Leases-before.Leases, after.Seated-before.Seated
+	addedLeases, addedSeated := after.Leases-before.Leases, after.Seated-before.Seated
 
 	op := table.Put(key, after)
 	if after.Leases <= 0 {
@@ -219,23 +219,28 @@ func (t *transaction) holderOp(holderKey string) table.Op {
 	case after.Leases <= 0:
 		op = op.If("holder-has-no-more", table.Equal(attrLeases, before.Leases)) // or a lease that just came loses its count
 	default:
-		changes := []table.Change{table.Add(attrLeases, leases), table.Add(attrSeated, seated)}
+		changes := []table.Change{table.Add(attrLeases, addedLeases), table.Add(attrSeated, addedSeated)}
 		if after.Ticket != before.Ticket {
 			changes = append(changes, table.Set(attrTicket, after.Ticket))
 		}
 		op = table.Update(key, changes...).
-			If("holder-keeps-a-lease", table.AtLeast(attrLeases, max(1, 1-leases))) // or a count of zero is left behind
+			If("holder-keeps-a-lease", staysPositive(attrLeases, addedLeases)) // or a count of zero is left behind
 	}
 
 	if use.addsLease && t.pool.MaxPerHolder > 0 {
-		op = op.If("holder-is-under-cap", table.AtMost(attrLeases, t.pool.MaxPerHolder-leases)) // or two checkouts share the cap's last place
+		op = op.If("holder-is-under-cap", table.AtMost(attrLeases, t.pool.MaxPerHolder-addedLeases)) // or two checkouts share the cap's last place
 	}
 	switch {
 	case !use.shares:
 	case before.Seated <= 0 || after.Seated <= 0:
 		op = op.If("shared-seat-unchanged", table.Equal(attrSeated, before.Seated)) // or a shared seat is counted twice, or freed in use
 	default:
-		op = op.If("shared-seat-stays", table.AtLeast(attrSeated, max(1, 1-seated))) // or a lease shares a seat that was just freed
+		op = op.If("shared-seat-stays", staysPositive(attrSeated, addedSeated)) // or a lease shares a seat that was just freed
 	}
 	return op
+}
+
+// staysPositive requires that a count is above zero both before and after an addition.
+func staysPositive(name string, added int) table.Condition {
+	return table.AtLeast(name, max(1, 1-added))
 }

@@ -80,7 +80,7 @@ func (w *world) reap() {
 }
 
 func (w *world) someTimes() string {
-	return fmt.Sprintf(`"ttl_seconds":%d,"skew_seconds":%d`, []int{3, 6, 10, 30}[w.pick(4)], leastSkew+3*w.pick(2))
+	return fmt.Sprintf(`"ttl_seconds":%d,"skew_seconds":%d`, []int{3, 6, 10, 30}[w.pick(4)], []int{leastSkew, greatestSkew}[w.pick(2)])
 }
 
 func (w *world) somePolicy() string {
@@ -95,6 +95,7 @@ func (w *world) borrow() {
 		w.locked(func() { key = w.lic.Key })
 		body := fmt.Sprintf(`{"holder":"user0","borrow_seconds":%d}`, 30+w.pick(20))
 		if loan := call[api.Lease](w, "POST", "/v1/leases", key, body); loan.Secret != "" && w.rest(time.Minute) {
+			call[api.Lease](w, "POST", "/v1/leases/"+loan.ID+"/heartbeat", loan.Secret, "")
 			call[struct{}](w, "DELETE", "/v1/leases/"+loan.ID, loan.Secret, "")
 		}
 	}

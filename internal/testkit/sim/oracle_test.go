@@ -154,6 +154,10 @@ func (o *oracle) leaseChanged(txn *transaction, id pool.ID, item table.Item) {
 	switch {
 	case existed && lease.ExpiresAt < old.ExpiresAt:
 		o.w.fail("the expiry of %s moved back", id)
+	case existed && lease.ExpiresAt > old.ExpiresAt && lease.Borrowed:
+		o.w.fail("the loan %s was extended", id)
+	case existed && lease.ExpiresAt > old.ExpiresAt && time.Since(old.ExpiresAt.UTC()) > greatestSkew*time.Second+slowestWrite:
+		o.w.fail("%s was renewed after it had lapsed", id)
 	case !existed && o.past[id] != nil:
 		o.w.fail("%s came back after its end", id)
 	case !existed:

@@ -17,10 +17,10 @@ import (
 
 	"github.com/seatlease/seatlease/internal/api"
 	"github.com/seatlease/seatlease/internal/host"
-	"github.com/seatlease/seatlease/internal/lib/batch"
 	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/pool"
 	"github.com/seatlease/seatlease/internal/table"
+	"github.com/seatlease/seatlease/internal/table/batch"
 	"github.com/seatlease/seatlease/internal/testkit/apitest"
 	"github.com/seatlease/seatlease/internal/testkit/expect"
 )
@@ -111,6 +111,8 @@ const (
 	slowestWrite = 2 * time.Second // until all of its items are visible
 	leastSkew    = 3               // seconds
 )
+
+const greatestSkew = 6 // seconds
 
 const runTime = 5 * time.Minute
 

@@ -8,7 +8,10 @@ package batch
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
+
+	"github.com/seatlease/seatlease/internal/table"
 )
 
 // Queue runs one batch at a time for each key.
@@ -27,6 +30,7 @@ func NewQueue[Key comparable, In, Out any](size int, run func(context.Context, K
 }
 
 type call[In, Out any] struct {
+	ctx   context.Context
 	in    In
 	out   Out
 	err   error
@@ -40,7 +44,7 @@ var Woken = func(place int) {}
 
 // Do handles one request, together with any others that are waiting for the key.
 func (q *Queue[Key, In, Out]) Do(ctx context.Context, key Key, in In) (Out, error) {
-	c := &call[In, Out]{in: in, err: errPanicked, lead: make(chan bool, 1)}
+	c := &call[In, Out]{ctx: ctx, in: in, err: errPanicked, lead: make(chan bool, 1)}
 	q.mu.Lock()
 	q.calls[key] = append(q.calls[key], c)
 	lead := len(q.calls[key]) == 1
@@ -50,30 +54,40 @@ func (q *Queue[Key, In, Out]) Do(ctx context.Context, key Key, in In) (Out, erro
 		Woken(c.place)
 	}
 	if lead {
-		q.runBatch(ctx, key)
+		q.runBatch(key)
 	}
 	return c.out, c.err
 }
 
 var errPanicked = errors.New("the request's batch panicked")
 
-func (q *Queue[Key, In, Out]) runBatch(ctx context.Context, key Key) {
+func (q *Queue[Key, In, Out]) runBatch(key Key) {
 	q.mu.Lock()
 	batch := q.calls[key][:min(len(q.calls[key]), q.size)]
 	q.mu.Unlock()
 	defer q.finish(key, batch)
 
-	if len(batch) > 1 {
+	var wanted []*call[In, Out]
+	var ins []In
+	for _, c := range batch {
+		// Nothing is charged or granted to a caller who has given up while waiting.
+		if err := c.ctx.Err(); err != nil {
+			c.err = fmt.Errorf("%w: %w", table.ErrBusy, err)
+		} else {
+			wanted, ins = append(wanted, c), append(ins, c.in)
+		}
+	}
+	if len(wanted) == 0 {
+		return
+	}
+	ctx := wanted[0].ctx
+	if len(wanted) > 1 {
 		var cancel context.CancelFunc
 		ctx, cancel = deadlineOnly(ctx)
 		defer cancel()
 	}
-	ins := make([]In, len(batch))
-	for i, c := range batch {
-		ins[i] = c.in
-	}
 	outs, err := q.run(ctx, key, ins)
-	for i, c := range batch {
+	for i, c := range wanted {
 		if c.err = err; err == nil {
 			c.out = outs[i]
 		}
@@ -81,7 +95,7 @@ func (q *Queue[Key, In, Out]) runBatch(ctx context.Context, key Key) {
 }
 
 // deadlineOnly keeps the others from failing when the first caller's client
-// hangs up. Its deadline stays, since none of theirs is earlier.
+// hangs up. If its deadline passes, they are told that the store is busy, and try again.
 func deadlineOnly(ctx context.Context) (context.Context, context.CancelFunc) {
 	if deadline, ok := ctx.Deadline(); ok {
 		return context.WithDeadline(context.WithoutCancel(ctx), deadline)
