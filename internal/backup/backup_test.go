@@ -79,9 +79,9 @@ func TestMovingToDynamoDBAndBackKeepsEverythingWorking(t *testing.T) {
 			}
 			return answers
 		}
-		want := shown()
 
 		for _, next := range []table.Table{dynamo.New(cfg, name), tabletest.Bolt(t)} {
+			want := shown()
 			s = restore(t, export(t, route(s, 1, func() {})), next)
 			expect.Equal(t, shown(), want)
 			expect.Equal(t, find(s, reference)[0].ID, lic.ID)

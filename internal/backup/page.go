@@ -63,6 +63,9 @@ func ReadPage(ctx context.Context, t table.Scanner, cursor string, limit int) (E
 // fill adds items from a position on, and returns the cursor of any that remain.
 func (page *ExportPage) fill(ctx context.Context, t table.Scanner, at position, limit int) (cursor string, err error) {
 	size, skipped, batch := 0, 0, limit
+	for _, text := range page.Items {
+		size += len(text)
+	}
 	if at.scan != restScan {
 		batch = LargestPage // since few of them are totals
 	}
@@ -93,9 +96,6 @@ func (page *ExportPage) fill(ctx context.Context, t table.Scanner, at position, 
 		// A meter may count an entry that its transaction has yet to reach.
 		time.Sleep(table.CommitTime)
 	case totalsScan:
-	}
-	if len(page.Items) > 0 {
-		return position{scan: restScan}.cursor(), nil
 	}
 	return page.fill(ctx, t, position{scan: restScan}, limit)
 }
