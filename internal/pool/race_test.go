@@ -47,7 +47,7 @@ func TestTwoHundredClientsGetExactlyTenSeats(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) { race(t, s) })
 }
 
-func TestTheRaceIsExactThroughTwoServersWithConflictsAndLostAnswers(t *testing.T) {
+func TestTheRaceIsExactThroughManyServersWithConflictsAndLostAnswers(t *testing.T) {
 	cfg, name := tabletest.DynamoTable(t)
 	var mu sync.Mutex
 	dice := rand.New(rand.NewPCG(1, 2))
@@ -65,7 +65,7 @@ func TestTheRaceIsExactThroughTwoServersWithConflictsAndLostAnswers(t *testing.T
 			return tabletest.Cancellation("None", "TransactionConflict"), nil
 		}
 		answer, err := network.Do(r)
-		if err == nil && answer.StatusCode == http.StatusOK && applied.Add(1)%2 == 0 {
+		if err == nil && answer.StatusCode == http.StatusOK && applied.Add(1) > 1 {
 			lost.Add(1)
 			answer.Body.Close()
 			return nil, io.ErrUnexpectedEOF
@@ -73,7 +73,12 @@ func TestTheRaceIsExactThroughTwoServersWithConflictsAndLostAnswers(t *testing.T
 		return answer, err
 	})
 	tabletest.Bubble(t, func(t *testing.T) {
-		race(t, apitest.New(t, dynamo.New(cfg, name)), apitest.New(t, dynamo.New(cfg, name)))
+		// Each has only a few of the clients, or it would seat them all in one transaction.
+		servers := make([]*apitest.Server, 100)
+		for i := range servers {
+			servers[i] = apitest.New(t, dynamo.New(cfg, name))
+		}
+		race(t, servers...)
 	})
 	if conflicts.Load() == 0 || lost.Load() < 5 {
 		t.Errorf("only %d conflicts and %d lost answers were injected", conflicts.Load(), lost.Load())
