@@ -75,7 +75,7 @@ func exportFolder(cmd *cobra.Command, data, path string) error {
 	if err != nil {
 		return err
 	}
-	t, err := folder.Open(false)
+	t, err := folder.OpenReadOnly()
 	if errors.Is(err, bolt.ErrLocked) && folder.URL() != "" {
 		return exportService(cmd, connection{url: folder.URL(), data: string(folder)}, path)
 	} else if err != nil {
@@ -154,7 +154,7 @@ func importFolder(cmd *cobra.Command, file *backup.File, data string) error {
 	if err != nil {
 		return err
 	}
-	t, err := folder.Open(true)
+	t, err := folder.Open()
 	if errors.Is(err, bolt.ErrLocked) {
 		return fmt.Errorf("the data folder %s is in use; stop its seatlease serve, or choose another folder with --data", folder)
 	} else if err != nil {

@@ -48,6 +48,9 @@ func (p *Pools) answerCheckout(ctx context.Context, req Request, id ID, a answer
 	case notLicensed:
 		return Grant{}, a.err
 	case atHolderLimit:
+		if req.Wait {
+			retryAfter = min(retryAfter, waitAtLimit)
+		}
 		return Grant{}, &HolderLimitError{Limit: lic.MaxPerHolder, RetryAfter: retryAfter}
 	case noSeats:
 		return Grant{}, &NoSeatsError{Seats: lic.Seats, QueueFull: req.Wait, RetryAfter: retryAfter}
@@ -56,8 +59,14 @@ func (p *Pools) answerCheckout(ctx context.Context, req Request, id ID, a answer
 	}
 }
 
-// maxRetryAfter bounds how long a released seat goes unnoticed by those refused.
-const maxRetryAfter = 15 * time.Second
+const (
+	// maxRetryAfter bounds how long a released seat goes unnoticed by those refused.
+	maxRetryAfter = 15 * time.Second
+
+	// waitAtLimit is for a holder who would wait but has no room to queue, and so
+	// can only ask again.
+	waitAtLimit = 2 * time.Second
+)
 
 // resume answers a retry as the first time. It is [ErrNotFound] if the request
 // has never been stored.

@@ -270,3 +270,12 @@ func TestTheWayOfCountingDoesNotChangeUnderALeaseThatJustCame(t *testing.T) {
 		s.Admin("PATCH", "/licenses/"+lic.ID, "{"+shared+"}").Fails(422, "invalid_request")
 	})
 }
+
+func TestAHolderWhoWaitsAtItsCapIsToldToAskAgainSoon(t *testing.T) {
+	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
+		lic := s.NewLicense(5, `"max_per_holder":1`)
+		s.Seat(lic, "ada")
+		expect.Equal(t, s.Checkout(lic, "ada").Is(409).Header.Get("Retry-After"), "15")
+		expect.Equal(t, s.Checkout(lic, "ada", `"wait":true`).Is(409).Header.Get("Retry-After"), "2")
+	})
+}

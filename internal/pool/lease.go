@@ -29,6 +29,10 @@ type Lease struct {
 	HolderKey string `dynamodbav:"holderKey,omitempty"` // if it is in its holder's count
 	Shared    bool   `dynamodbav:"shared,omitempty"`    // one seat with its holder's other leases
 
+	// ExtendedTo is the expiry that it got after an outage. While that is still its
+	// expiry, its holder has not been heard from.
+	ExtendedTo table.Time `dynamodbav:"extendedTo,omitempty"`
+
 	Borrowed bool    `dynamodbav:"borrowed,omitempty"`
 	Machine  string  `dynamodbav:"machine,omitempty"`
 	Returned Outcome `dynamodbav:"returned,omitempty"` // how a borrowed lease was given up, while it still counts
@@ -47,6 +51,7 @@ func (l Lease) seat() string {
 
 const (
 	attrExpiresAt  = "expiresAt"
+	attrExtendedTo = "extendedTo"
 	attrAcquiredAt = "acquiredAt"
 	attrTicket     = "ticket"
 	attrBorrowed   = "borrowed"

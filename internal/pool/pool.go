@@ -5,7 +5,7 @@
 //     those sold, though lowering the seats evicts no one.
 //  2. Never too few. [NoSeatsError] is said only when every seat is taken or owed
 //     to a waiter, and a silent holder costs its seat for one TTL plus skew,
-//     reaper or no reaper.
+//     reaper or no reaper, and one TTL more after [Pools.ExtendAfterOutage].
 //  3. Only the server extends a lease.
 //
 // They hold while the servers' clocks agree, and one attempt at a write ends,

@@ -1,6 +1,7 @@
 package function
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -78,6 +79,10 @@ func newConfig(ctx context.Context, secrets needs) (host.Config, error) {
 			var secret string
 			if secret, secretErr = readSecret(ctx, awsConfig, settings.SigningSecret); secretErr == nil {
 				cfg.Keyring, secretErr = settings.Keyring(secret)
+				// A function cannot tell whether applications pin such a key, so it only warns.
+				if doubt := cmp.Or(settings.FindComment(settings.SigningSecret, secret), settings.FindSentence(settings.SigningSecret, secret)); doubt != nil {
+					cfg.Log.Warn(doubt.Error())
+				}
 			}
 		})
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/seatlease/seatlease/internal/host/settings"
 	"github.com/seatlease/seatlease/internal/lib/atomicfile"
+	"github.com/seatlease/seatlease/internal/lib/textfile"
 )
 
 // Folder is where `seatlease serve` keeps its data and the secrets it made up.
@@ -16,6 +17,7 @@ const (
 	databaseFile      = "seatlease.db"
 	signingSecretFile = "signing-secret"
 	adminTokenFile    = "admin-token"
+	stoppedFile       = "stopped"
 	urlFile           = "url"
 )
 
@@ -33,8 +35,8 @@ func (f Folder) URL() string { return f.peek(urlFile) }
 func (f Folder) AdminToken() string { return f.peek(adminTokenFile) }
 
 func (f Folder) peek(file string) string {
-	text, _ := os.ReadFile(f.path(file))
-	return strings.TrimSpace(string(text))
+	text, _ := textfile.Read(f.path(file))
+	return strings.TrimSpace(text)
 }
 
 func (f Folder) path(file string) string { return filepath.Join(string(f), file) }

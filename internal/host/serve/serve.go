@@ -71,11 +71,15 @@ func Run(ctx context.Context, opts Options) (err error) {
 		started = append(started, "metrics", metricsURL)
 	}
 	if err := store.announce(url); err != nil {
-		return err
+		store.warn("the address could not be saved, so the admin commands need SEATLEASE_URL and %s: %v", settings.AdminToken, err)
 	}
 	log.Info("listening", started...)
-	if !store.signsAsBefore(ctx) {
-		log.Warn("the oldest license was issued under another signing secret, so applications that pin its key will refuse this service's leases")
+	for _, warning := range store.warnings {
+		log.Warn(warning)
+	}
+	if opts.Table == "" {
+		noteStop := opts.Data.extendLeases(ctx, service.Pools, log)
+		defer noteStop()
 	}
 	if opts.Demo {
 		if err := printDemo(ctx, opts, store.Config, url); err != nil {

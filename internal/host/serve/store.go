@@ -1,12 +1,11 @@
 package serve
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"time"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
@@ -14,8 +13,6 @@ import (
 	"github.com/seatlease/seatlease/internal/backup"
 	"github.com/seatlease/seatlease/internal/host"
 	"github.com/seatlease/seatlease/internal/host/settings"
-	"github.com/seatlease/seatlease/internal/license"
-	"github.com/seatlease/seatlease/internal/signing"
 	"github.com/seatlease/seatlease/internal/table"
 	"github.com/seatlease/seatlease/internal/table/bolt"
 	"github.com/seatlease/seatlease/internal/table/dynamo"
@@ -27,6 +24,11 @@ type store struct {
 	name     string
 	announce func(url string) error // tells the admin commands where to go
 	close    func() error
+	warnings []string // for the log, once there is one
+}
+
+func (s *store) warn(format string, args ...any) {
+	s.warnings = append(s.warnings, fmt.Sprintf(format, args...))
 }
 
 func openStore(ctx context.Context, opts Options) (store, error) {
@@ -38,7 +40,7 @@ func openStore(ctx context.Context, opts Options) (store, error) {
 
 func openTable(ctx context.Context, name string, create bool) (store, error) {
 	// Neither is made up here, because every copy must have the same.
-	keyring, secretErr := keyringOf(settings.Secret(settings.SigningSecret))
+	secrets, secretErr := settings.Secret(settings.SigningSecret)
 	token, tokenErr := settings.Secret(settings.AdminToken)
 	cfg, awsErr := awsConfig(ctx)
 	if err := errors.Join(secretErr, tokenErr, awsErr); err != nil {
@@ -51,12 +53,14 @@ func openTable(ctx context.Context, name string, create bool) (store, error) {
 	if err := backup.CheckUsable(ctx, t); err != nil {
 		return store{}, fmt.Errorf("table %s: %w", name, err)
 	}
-	return store{
-		Config:   host.Config{Table: t, Keyring: keyring, AdminToken: token},
+	s := store{
+		Config:   host.Config{Table: t, AdminToken: token},
 		name:     "DynamoDB table " + name,
 		announce: func(string) error { return nil },
 		close:    func() error { return nil },
-	}, nil
+	}
+	err = s.loadKeyring(ctx, settings.SigningSecret, secrets)
+	return s, err
 }
 
 func awsConfig(ctx context.Context) (aws.Config, error) {
@@ -90,35 +94,34 @@ func reachTable(ctx context.Context, cfg aws.Config, name string, create bool) (
 
 // Open opens the folder's data, without reading or making up a secret. It is
 // [bolt.ErrLocked] while the folder is being served.
-func (f Folder) Open(create bool) (*bolt.Table, error) {
-	if create {
-		if err := os.MkdirAll(string(f), 0o700); err != nil {
-			return nil, err
-		}
-	} else if _, err := os.Stat(f.path(databaseFile)); err != nil {
-		return nil, fmt.Errorf("the folder %s has no data: %w", f, err)
+func (f Folder) Open() (*bolt.Table, error) {
+	if err := os.MkdirAll(string(f), 0o700); err != nil {
+		return nil, err
 	}
 	return bolt.Open(f.path(databaseFile))
 }
 
+// OpenReadOnly is [Folder.Open] for data that exists, on a disk that may take no write.
+func (f Folder) OpenReadOnly() (*bolt.Table, error) {
+	if _, err := os.Stat(f.path(databaseFile)); err != nil {
+		return nil, fmt.Errorf("the folder %s has no data: %w", f, err)
+	}
+	return bolt.OpenReadOnly(f.path(databaseFile))
+}
+
 func openFolder(ctx context.Context, folder Folder) (store, error) {
 	// The file's lock comes first: it also guards the making of the secrets.
-	t, err := folder.Open(true)
+	t, err := folder.Open()
 	if errors.Is(err, bolt.ErrLocked) {
 		return store{}, fmt.Errorf("the data folder %s is in use by another seatlease serve; stop that one, or choose another folder with --data", folder)
 	} else if err != nil {
 		return store{}, err
 	}
-	if err := cmp.Or(backup.CheckUsable(ctx, t), checkSecretIsKnown(ctx, folder, t)); err != nil {
+	if err := backup.CheckUsable(ctx, t); err != nil {
 		return store{}, errors.Join(fmt.Errorf("%s: %w", folder, err), t.Close())
 	}
-	keyring, secretErr := keyringOf(folder.secret(settings.SigningSecret, signingSecretFile))
-	token, tokenErr := folder.secret(settings.AdminToken, adminTokenFile)
-	if err := errors.Join(secretErr, tokenErr); err != nil {
-		return store{}, errors.Join(err, t.Close())
-	}
-	return store{
-		Config:   host.Config{Table: t, Keyring: keyring, AdminToken: token},
+	s := store{
+		Config:   host.Config{Table: t},
 		name:     string(folder),
 		announce: func(url string) error { return folder.write(urlFile, url) },
 		close: func() error {
@@ -126,39 +129,15 @@ func openFolder(ctx context.Context, folder Folder) (store, error) {
 			_ = os.Remove(folder.path(urlFile))
 			return t.Close()
 		},
-	}, nil
-}
-
-func keyringOf(secrets string, err error) (*signing.Keyring, error) {
+	}
+	if err = s.loadFolderKeyring(ctx, folder); err == nil {
+		s.AdminToken, err = folder.secret(settings.AdminToken, adminTokenFile)
+	}
 	if err != nil {
-		return nil, err
+		return store{}, errors.Join(err, t.Close())
 	}
-	return settings.Keyring(secrets)
-}
-
-// checkSecretIsKnown refuses to make up a signing secret for licenses that were
-// issued under another: every shipped application would refuse the new key.
-func checkSecretIsKnown(ctx context.Context, folder Folder, t table.Table) error {
-	if os.Getenv(settings.SigningSecret) != "" || folder.peek(signingSecretFile) != "" {
-		return nil
+	if strings.Contains(s.AdminToken, "\n") {
+		s.warn("the admin token has several lines, so no request can send it; leave only the token")
 	}
-	licenses, _, err := license.NewStore(t, nil, time.Now).List(ctx, "", 1)
-	if len(licenses) > 0 {
-		return fmt.Errorf("it has licenses but no %s file, and %s is not set; give the secret that they were issued under", signingSecretFile, settings.SigningSecret)
-	}
-	return err
-}
-
-// signsAsBefore is false if none of the secrets made the oldest license's key.
-// That is only worth a warning: a secret may have been dropped on purpose.
-func (s store) signsAsBefore(ctx context.Context) bool {
-	licenses := license.NewStore(s.Table, s.Keyring.LicenseSeeds(), time.Now)
-	ids, _, _ := licenses.List(ctx, "", 1)
-	for _, id := range ids {
-		if lic, err := licenses.Get(ctx, id); err == nil {
-			_, err = licenses.Key(lic)
-			return err == nil
-		}
-	}
-	return true
+	return s, nil
 }

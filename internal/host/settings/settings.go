@@ -13,6 +13,7 @@ import (
 
 	"github.com/seatlease/seatlease/internal/lib/atomicfile"
 	"github.com/seatlease/seatlease/internal/lib/code"
+	"github.com/seatlease/seatlease/internal/lib/textfile"
 	"github.com/seatlease/seatlease/internal/signing"
 )
 
@@ -49,7 +50,7 @@ func Secret(name string) (string, error) {
 
 // SecretFile returns the secret in a file, which it fills if there is none.
 func SecretFile(path string) (string, error) {
-	kept, err := os.ReadFile(path)
+	kept, err := textfile.Read(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		secret := code.Random(madeUpSecretLength)
 		return secret, atomicfile.Write(path, []byte(secret+"\n"))
@@ -57,7 +58,7 @@ func SecretFile(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return CheckSecret(path, string(kept))
+	return CheckSecret(path, kept)
 }
 
 // CheckSecret returns a secret without the white space around it, because the

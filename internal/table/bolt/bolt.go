@@ -4,22 +4,13 @@ package bolt
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"time"
 
 	"go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/seatlease/seatlease/internal/table"
 	"github.com/seatlease/seatlease/internal/table/rules"
 )
-
-// ErrLocked means that another process has the file open.
-var ErrLocked = errors.New("in use by another process")
-
-// lockWait is not zero because to bbolt that means for ever.
-const lockWait = 200 * time.Millisecond
 
 // Table is an open bbolt file.
 type Table struct {
@@ -29,21 +20,10 @@ type Table struct {
 	closed  chan struct{}
 }
 
-// Open opens the file at path, or creates it.
-func Open(path string) (*Table, error) {
-	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: lockWait, FreelistType: bbolt.FreelistMapType})
-	if errors.Is(err, bolterrors.ErrTimeout) {
-		err = ErrLocked
-	}
-	if err != nil {
-		return nil, fmt.Errorf("opening %s: %w", path, err)
-	}
-	if err := db.Update(createBuckets); err != nil {
-		return nil, errors.Join(fmt.Errorf("preparing %s: %w", path, err), db.Close())
-	}
+func newTable(db *bbolt.DB) *Table {
 	t := &Table{db: db, writes: make(chan *write), closing: make(chan struct{}), closed: make(chan struct{})}
 	go t.runWriter()
-	return t, nil
+	return t
 }
 
 // Close finishes the commit under way and closes the file.
@@ -97,7 +77,9 @@ func (t *Table) view(ctx context.Context, read func(buckets) error) error {
 	if err := gaveUp(ctx); err != nil {
 		return err
 	}
-	return t.db.View(func(tx *bbolt.Tx) error { return read(openBuckets(tx)) })
+	return catchDamage(t.db.Path(), func() error {
+		return t.db.View(func(tx *bbolt.Tx) error { return read(openBuckets(tx)) })
+	})
 }
 
 func gaveUp(ctx context.Context) error {

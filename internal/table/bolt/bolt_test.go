@@ -1,8 +1,10 @@
 package bolt_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"testing"
 	"testing/synctest"
@@ -89,4 +91,37 @@ func TestAFileOfFormatOneOpens(t *testing.T) {
 	got, _, err := table.Take(table.Each[entry](store.QueryIndex(t.Context(), table.IndexRange{Partition: "g", From: 7, To: 7})), 9)
 	expect.OK(t, err)
 	expect.Equal(t, got, []entry{{table.IndexEntry{Key: table.Key{Partition: "p", Sort: "s"}, At: 7}, true}})
+}
+
+func TestAZeroedPageIsFoundUnlessItHeldNothing(t *testing.T) {
+	dir := t.TempDir()
+	const count = 300
+	store, err := bolt.Open(filepath.Join(dir, "whole.db"))
+	expect.OK(t, err)
+	for i := range count {
+		key := table.Key{Partition: "p", Sort: fmt.Sprint(i)}
+		expect.OK(t, store.Write(t.Context(), table.Update(key, table.Set(table.IndexPartition, "g"), table.Set(table.IndexTime, 1))))
+	}
+	expect.OK(t, store.Close())
+	whole, err := os.ReadFile(filepath.Join(dir, "whole.db"))
+	expect.OK(t, err)
+
+	found := 0
+	for at := 0; at < len(whole); at += os.Getpagesize() {
+		path, damaged := filepath.Join(dir, fmt.Sprint(at)), bytes.Clone(whole)
+		clear(damaged[at : at+os.Getpagesize()])
+		expect.OK(t, os.WriteFile(path, damaged, 0o600))
+		store, err := bolt.Open(path)
+		if err != nil {
+			expect.Error(t, err, bolt.ErrDamaged)
+			found++
+			continue
+		}
+		entries, _, err := table.Take(store.QueryIndex(t.Context(), table.IndexRange{Partition: "g", To: 1}), count+1)
+		expect.OK(t, errors.Join(err, store.Close()))
+		expect.Equal(t, len(entries), count)
+	}
+	if found < 10 {
+		t.Errorf("only %d pages were found to be damaged", found)
+	}
 }

@@ -21,13 +21,19 @@ type buckets struct {
 
 var itemsBucket, indexBucket, expiriesBucket = []byte("items"), []byte("index"), []byte("expiries")
 
-func createBuckets(tx *bbolt.Tx) error {
-	for _, name := range [][]byte{itemsBucket, indexBucket, expiriesBucket} {
-		if _, err := tx.CreateBucketIfNotExists(name); err != nil {
-			return err
+// createBuckets writes only if one is missing, so that a full disk stops no start.
+func (t *Table) createBuckets() error {
+	return t.update(func(tx *bbolt.Tx) (changed bool, err error) {
+		for _, name := range [][]byte{itemsBucket, indexBucket, expiriesBucket} {
+			if tx.Bucket(name) == nil {
+				if _, err := tx.CreateBucket(name); err != nil {
+					return false, err
+				}
+				changed = true
+			}
 		}
-	}
-	return nil
+		return changed, nil
+	})
 }
 
 func openBuckets(tx *bbolt.Tx) buckets {

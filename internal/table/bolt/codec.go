@@ -42,18 +42,32 @@ func encodeItem(item table.Item) ([]byte, error) {
 	return encoded, nil
 }
 
-var errDamaged = errors.New("an item in the file is damaged")
+var errBadItem = errors.New("an item in the file cannot be decoded")
 
 // decodeItem returns nil for nil, which is how bbolt says that a key is absent.
 func decodeItem(encoded []byte) (item table.Item, err error) {
 	if encoded != nil {
 		item = make(table.Item, 16)
 	}
+	return item, eachAttribute(encoded, func(kind byte, name, value string) (err error) {
+		switch kind {
+		case kindString:
+			item[name] = &types.AttributeValueMemberS{Value: value}
+		case kindNumber:
+			item[name] = &types.AttributeValueMemberN{Value: value}
+		default:
+			item[name], err = attributevalue.UnmarshalJSON([]byte(value))
+		}
+		return err
+	})
+}
+
+func eachAttribute(encoded []byte, visit func(kind byte, name, value string) error) (err error) {
 	text, at := string(encoded), 0 // one copy, which all the strings share
 	next := func() string {
 		length, size := binary.Uvarint(encoded[at:])
 		if size <= 0 || length > uint64(len(text)-at-size) {
-			err = errDamaged
+			err = errBadItem
 			return ""
 		}
 		at += size + int(length)
@@ -62,16 +76,11 @@ func decodeItem(encoded []byte) (item table.Item, err error) {
 	for at < len(text) && err == nil {
 		kind := text[at]
 		at++
-		switch name, value := next(), next(); kind {
-		case kindString:
-			item[name] = &types.AttributeValueMemberS{Value: value}
-		case kindNumber:
-			item[name] = &types.AttributeValueMemberN{Value: value}
-		case kindJSON:
-			item[name], err = attributevalue.UnmarshalJSON([]byte(value))
-		default:
-			err = errDamaged
+		name, value := next(), next()
+		if err != nil || kind != kindString && kind != kindNumber && kind != kindJSON {
+			return errBadItem
 		}
+		err = visit(kind, name, value)
 	}
-	return item, err
+	return err
 }

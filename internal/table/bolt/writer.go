@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"runtime"
 	"time"
@@ -65,7 +66,9 @@ func (t *Table) runWriter() {
 				close(w.done)
 			}
 		case <-purge.C:
-			purge.Reset(t.purge())
+			if !t.db.IsReadOnly() {
+				purge.Reset(t.purge())
+			}
 		case <-t.closing:
 			return
 		}
@@ -94,22 +97,31 @@ func (t *Table) gather(first *write) []*write {
 // errUnchanged rolls a transaction back, which spares the fsync.
 var errUnchanged = errors.New("nothing to commit")
 
-func (t *Table) update(change func(buckets) (changed bool, err error)) error {
-	err := t.db.Update(func(tx *bbolt.Tx) error {
-		changed, err := change(openBuckets(tx))
-		if err == nil && !changed {
-			return errUnchanged
-		}
-		return err
+// update is [table.ErrBusy] if the disk takes no write. Nothing has changed then,
+// and the disk may have room again a moment later.
+func (t *Table) update(change func(*bbolt.Tx) (changed bool, err error)) error {
+	var changeErr error
+	err := catchDamage(t.db.Path(), func() error {
+		return t.db.Update(func(tx *bbolt.Tx) error {
+			var changed bool
+			if changed, changeErr = change(tx); changeErr == nil && !changed {
+				return errUnchanged
+			}
+			return changeErr
+		})
 	})
-	if errors.Is(err, errUnchanged) {
+	switch {
+	case errors.Is(err, errUnchanged):
 		return nil
+	case err == nil || changeErr != nil || errors.Is(err, ErrDamaged):
+		return err
 	}
-	return err
+	return fmt.Errorf("%w: cannot write %s: %w", table.ErrBusy, t.db.Path(), err)
 }
 
 func (t *Table) commit(group []*write) error {
-	return t.update(func(b buckets) (changed bool, err error) {
+	return t.update(func(tx *bbolt.Tx) (changed bool, err error) {
+		b := openBuckets(tx)
 		for _, w := range group {
 			var old []table.Item
 			if old, w.items, w.err = rules.Evaluate(w.ops, b.get); w.err != nil {
@@ -132,7 +144,8 @@ func (t *Table) commit(group []*write) error {
 // purge deletes a batch of items whose TTL has passed, and says when to go on.
 func (t *Table) purge() time.Duration {
 	now, purged := sortable(time.Now().Unix()), 0
-	err := t.update(func(b buckets) (bool, error) {
+	err := t.update(func(tx *bbolt.Tx) (bool, error) {
+		b := openBuckets(tx)
 		for ; purged < purgeBatch; purged++ {
 			key, id := b.expiries.Cursor().First()
 			if key == nil || bytes.Compare(key, now) >= 0 {

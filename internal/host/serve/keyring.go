@@ -1,0 +1,115 @@
+package serve
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/seatlease/seatlease/internal/host/settings"
+	"github.com/seatlease/seatlease/internal/license"
+	"github.com/seatlease/seatlease/internal/signing"
+	"github.com/seatlease/seatlease/internal/table"
+)
+
+// Shipped applications pin the keys that the signing secrets give, so a slip in
+// those secrets must be caught before it is published, and kept once it has been.
+
+// loadKeyring derives the keys. source names the variable or the file of the secrets.
+func (s *store) loadKeyring(ctx context.Context, source, secrets string) (err error) {
+	if err := s.checkComments(ctx, source, secrets); err != nil {
+		return err
+	}
+	if s.Keyring, err = settings.Keyring(secrets); err != nil {
+		return err
+	}
+	if doubt := settings.FindSentence(source, secrets); doubt != nil {
+		s.warn("%v", doubt)
+	}
+	if !s.issuedUnder(ctx, s.Keyring) {
+		// This is only worth a warning, since a secret may have been dropped on purpose.
+		s.warn("the oldest license was issued under another signing secret, so applications that pin its key will refuse this service's leases")
+	}
+	return nil
+}
+
+// loadFolderKeyring reads the variable if it is set, or else the folder's file,
+// which it fills the first time.
+func (s *store) loadFolderKeyring(ctx context.Context, folder Folder) error {
+	source := folder.path(signingSecretFile)
+	if os.Getenv(settings.SigningSecret) != "" {
+		source = settings.SigningSecret
+	} else if folder.peek(signingSecretFile) == "" && s.hasLicenses(ctx) {
+		return fmt.Errorf("%s: it has licenses but no %s file, and %s is not set; give the secret that they were issued under", folder, signingSecretFile, settings.SigningSecret)
+	}
+	secrets, err := folder.secret(settings.SigningSecret, signingSecretFile)
+	if source != settings.SigningSecret && s.keepUndecodedKeyring(ctx, source, secrets) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return s.loadKeyring(ctx, source, secrets)
+}
+
+// keepUndecodedKeyring goes on with the keys that the first release derived from a
+// file in UTF-16, if the store's licenses were issued under those. It took the
+// file's bytes for the secret.
+func (s *store) keepUndecodedKeyring(ctx context.Context, path, decoded string) bool {
+	saved, _ := os.ReadFile(path) // If it cannot be read, the caller says so.
+	undecoded, err := settings.CheckSecret(path, string(saved))
+	if err != nil || undecoded == decoded || !s.hasLicenses(ctx) {
+		return false
+	}
+	keyring, err := settings.Keyring(undecoded)
+	if err != nil || !s.issuedUnder(ctx, keyring) {
+		return false
+	}
+	s.Keyring = keyring
+	s.warn("%s is in UTF-16, and the licenses were issued under its bytes rather than its text, so those are still used; "+
+		"back up the file itself, and do not save it again or copy its text", path)
+	return true
+}
+
+// attrNoComments, on the table's format item, says that the table has been served
+// with secrets that had no comment. Any that they have later is new.
+const attrNoComments = "noComments"
+
+// checkComments refuses a comment among the secrets, unless the first release,
+// which took it for a secret, may have published its key.
+func (s *store) checkComments(ctx context.Context, source, secrets string) error {
+	items, err := table.Retry(ctx, func() ([]table.Item, error) { return s.Table.Get(ctx, table.FormatKey) })
+	if err != nil {
+		return err
+	}
+	comment, hadNone := settings.FindComment(source, secrets), items[0][attrNoComments] != nil
+	switch {
+	case comment != nil && (hadNone || !s.hasLicenses(ctx)):
+		return fmt.Errorf("%w; remove it", comment)
+	case comment != nil:
+		s.warn("%v. It stays one, since applications may pin it, but anyone who guesses it can sign leases: retire it as docs/keys.md describes", comment)
+	case !hadNone:
+		// If this fails, as on a full disk, the next start tries again.
+		_, _ = s.Table.Update(ctx, table.Update(table.FormatKey, table.Set(attrNoComments, true)))
+	}
+	return nil
+}
+
+// hasLicenses is also true if the store cannot say, which is the careful answer for its callers.
+func (s *store) hasLicenses(ctx context.Context) bool {
+	ids, _, err := license.NewStore(s.Table, nil, time.Now).List(ctx, "", 1)
+	return len(ids) > 0 || err != nil
+}
+
+// issuedUnder is false if none of the keyring's secrets made the oldest license's key.
+func (s *store) issuedUnder(ctx context.Context, keyring *signing.Keyring) bool {
+	licenses := license.NewStore(s.Table, keyring.LicenseSeeds(), time.Now)
+	ids, _, _ := licenses.List(ctx, "", 1)
+	for _, id := range ids {
+		if lic, err := licenses.Get(ctx, id); err == nil {
+			_, err = licenses.Key(lic)
+			return err == nil
+		}
+	}
+	return true
+}
