@@ -254,3 +254,20 @@ func TestOnAFullDiskItServesWhatItCanAndExports(t *testing.T) {
 		c.ExpectStored(lic, 1)
 	})
 }
+
+func TestACrashBringsBackNoLeaseThatHadLapsed(t *testing.T) {
+	t.Parallel()
+	f := newFolder(t)
+	var lic api.License
+	f.serve("", syscall.SIGKILL, func(c apitest.Client) {
+		lic = c.NewLicense(1, `"ttl_seconds":2,"skew_seconds":1`)
+		lapse := c.Seat(lic, "gone").ExpiresAt.Add(time.Second)
+		for deadline, noted := time.Now().Add(time.Minute), (time.Time{}); !noted.After(lapse); time.Sleep(20 * time.Millisecond) {
+			text, _ := os.ReadFile(f.path("served-until"))
+			if noted, _ = time.Parse(time.RFC3339Nano, strings.TrimSpace(string(text))); time.Now().After(deadline) {
+				t.Fatal("serve does not note the time")
+			}
+		}
+	})
+	f.use(func(c apitest.Client) { c.Seat(lic, "newcomer") })
+}

@@ -10,9 +10,12 @@ import (
 	"github.com/seatlease/seatlease/internal/table"
 )
 
+// StopTimeError is how much later than its recorded time a service may have stopped.
+const StopTimeError = time.Second
+
 // ExtendAfterOutage gives the leases and waiters that were live when the service
 // stopped one more TTL from now, since their holders had no one to renew with. If
-// stoppedAt is zero, as after a crash, it takes every stored lease to have been live.
+// stoppedAt is zero, for unknown, it takes every stored lease to have been live.
 //
 // It is for the only process that uses the table, before that takes requests or reaps.
 func (p *Pools) ExtendAfterOutage(ctx context.Context, stoppedAt time.Time) (extended int, err error) {
@@ -76,5 +79,5 @@ func (l Lease) owedAfterOutage(lic license.License, stopped table.Time) time.Dur
 	}
 	// It has not been renewed since the last restart. It gets only the rest of that
 	// extension, or else restarts would keep a dead lease for ever.
-	return l.ExpiresAt.UTC().Sub(stopped.UTC())
+	return l.ExpiresAt.UTC().Sub(stopped.UTC()) - StopTimeError
 }

@@ -9,10 +9,10 @@ import (
 )
 
 // restart takes the service away for a while, and returns how many leases it then extends.
-func restart(t *testing.T, s *apitest.Server, outage time.Duration, crashed bool) int {
+func restart(t *testing.T, s *apitest.Server, outage time.Duration, timeUnknown bool) int {
 	t.Helper()
 	stoppedAt := time.Now()
-	if crashed {
+	if timeUnknown {
 		stoppedAt = time.Time{}
 	}
 	time.Sleep(outage)
@@ -24,12 +24,12 @@ func restart(t *testing.T, s *apitest.Server, outage time.Duration, crashed bool
 
 func TestHoldersAndWaitersGetOneTTLAfterAnOutage(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
-		for _, crashed := range []bool{false, true} {
+		for _, timeUnknown := range []bool{false, true} {
 			lic := s.NewLicense(2)
 			job := s.Seat(lic, "job")
 			s.Seat(lic, "gone")
 			first, second := s.Queue(lic, "first"), s.Queue(lic, "second")
-			restart(t, s, time.Hour, crashed)
+			restart(t, s, time.Hour, timeUnknown)
 
 			time.Sleep(ttl + skew)
 			s.Checkout(lic, "newcomer").Fails(409, "no_seats")
@@ -38,7 +38,7 @@ func TestHoldersAndWaitersGetOneTTLAfterAnOutage(t *testing.T) {
 			expect.Equal(t, standing(s, job, second, first), "S 1 S")
 
 			// Whoever has renewed gets as much after the next outage.
-			restart(t, s, time.Hour, crashed)
+			restart(t, s, time.Hour, timeUnknown)
 			time.Sleep(ttl + skew)
 			expect.Equal(t, standing(s, job, second, first), "S 1 S")
 		}

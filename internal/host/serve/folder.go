@@ -17,7 +17,7 @@ const (
 	databaseFile      = "seatlease.db"
 	signingSecretFile = "signing-secret"
 	adminTokenFile    = "admin-token"
-	stoppedFile       = "stopped"
+	servedUntilFile   = "served-until"
 	urlFile           = "url"
 )
 

@@ -4,25 +4,48 @@ import (
 	"context"
 	"log/slog"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/seatlease/seatlease/internal/pool"
 )
 
-// extendLeases makes up for the time in which no one served the folder. Call
-// noteStop once the last request has been answered.
-func (f Folder) extendLeases(ctx context.Context, pools *pool.Pools, log *slog.Logger) (noteStop func()) {
-	// After a crash there is no such file, and the time is zero.
-	stoppedAt, _ := time.Parse(time.RFC3339Nano, f.peek(stoppedFile))
+// extendLeases makes up for the time in which no one served the folder, and then
+// keeps track of how long it is served. Call stop after the last request.
+func (f Folder) extendLeases(ctx context.Context, pools *pool.Pools, log *slog.Logger) (stop func()) {
+	stoppedAt, _ := time.Parse(time.RFC3339Nano, f.peek(servedUntilFile)) // It is zero if there is no record.
 	extended, err := pools.ExtendAfterOutage(ctx, stoppedAt)
 	if err != nil {
 		log.Warn("the leases that were live when the service stopped could not be extended", "error", err)
-		return func() {} // The outage is not over for them, so the file stays as it is.
+		return func() {} // The outage is not over for them, so the record stays as it is.
 	}
 	if extended > 0 {
 		log.Info("leases that were live when the service stopped have more time to renew", "leases", extended)
 	}
-	_ = os.Remove(f.path(stoppedFile))
-	// If this fails, the next start takes the stop for a crash, which costs no holder its seat.
-	return func() { _ = f.write(stoppedFile, time.Now().UTC().Format(time.RFC3339Nano)) }
+
+	f.noteServed()
+	stopped := make(chan struct{})
+	var noting sync.WaitGroup
+	noting.Go(func() {
+		// A crash gives no notice, so the record is always nearly up to date.
+		for tick := time.Tick(pool.StopTimeError); ; {
+			select {
+			case <-tick:
+				f.noteServed()
+			case <-stopped:
+				f.noteServed()
+				return
+			}
+		}
+	})
+	return func() {
+		close(stopped)
+		noting.Wait()
+	}
+}
+
+// noteServed neither waits for the disk nor minds a failure. A record that is lost
+// or too old only makes the next start more generous.
+func (f Folder) noteServed() {
+	_ = os.WriteFile(f.path(servedUntilFile), []byte(time.Now().UTC().Format(time.RFC3339Nano)+"\n"), 0o600)
 }

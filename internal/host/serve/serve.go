@@ -78,8 +78,8 @@ func Run(ctx context.Context, opts Options) (err error) {
 		log.Warn(warning)
 	}
 	if opts.Table == "" {
-		noteStop := opts.Data.extendLeases(ctx, service.Pools, log)
-		defer noteStop()
+		stop := opts.Data.extendLeases(ctx, service.Pools, log)
+		defer stop()
 	}
 	if opts.Demo {
 		if err := printDemo(ctx, opts, store.Config, url); err != nil {
