@@ -11,6 +11,10 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 )
 
+// humaUnreadableBody is the message of huma's 500 for a body that is cut off or badly
+// encoded, which is no failure of the service. One that times out gets a 408 instead.
+const humaUnreadableBody = "cannot read request body"
+
 // huma offers these settings only as package variables.
 func init() {
 	// Otherwise {"seats":1,"SEATS":-5} passes validation and means -5.
@@ -18,8 +22,11 @@ func init() {
 	huma.NewError = func(int, string, ...error) huma.StatusError { return &Problem{} } // for the schema
 	huma.NewErrorWithContext = func(ctx huma.Context, status int, message string, errs ...error) huma.StatusError {
 		err := errors.Join(errs...)
-		if status < http.StatusInternalServerError {
+		switch {
+		case status < http.StatusInternalServerError:
 			err = rejection(status, message, errs)
+		case message == humaUnreadableBody:
+			err = &rejectedError{http.StatusBadRequest, "body: is cut off or cannot be read; send the whole request again"}
 		}
 		return newProblem(ctx.Context(), err, ctx.SetHeader)
 	}

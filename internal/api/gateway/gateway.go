@@ -25,12 +25,8 @@ type Response = events.APIGatewayV2HTTPResponse
 // only in UTF-8, and sets no cookies.
 func Adapt(h http.Handler) func(context.Context, Request) (Response, error) {
 	return func(ctx context.Context, event Request) (Response, error) {
-		r, err := newRequest(ctx, event)
-		if err != nil {
-			return Response{}, err
-		}
 		w := &recorder{header: http.Header{}}
-		h.ServeHTTP(w, r)
+		h.ServeHTTP(w, newRequest(ctx, event))
 		headers := make(map[string]string, len(w.header))
 		for name, values := range w.header {
 			headers[name] = strings.Join(values, ", ")
@@ -39,28 +35,39 @@ func Adapt(h http.Handler) func(context.Context, Request) (Response, error) {
 	}
 }
 
-func newRequest(ctx context.Context, event Request) (*http.Request, error) {
-	body := []byte(event.Body)
-	if event.IsBase64Encoded {
-		var err error
-		if body, err = base64.StdEncoding.DecodeString(event.Body); err != nil {
-			return nil, err
-		}
-	}
+func newRequest(ctx context.Context, event Request) *http.Request {
+	body, length := bodyOf(event)
 	r := &http.Request{
 		Method: event.RequestContext.HTTP.Method,
 		// The path arrives decoded. Parsing it again would read a ? or % in it as syntax.
 		URL:           &url.URL{Path: event.RawPath, RawQuery: event.RawQueryString},
 		Host:          event.RequestContext.DomainName,
 		Header:        make(http.Header, len(event.Headers)),
-		Body:          io.NopCloser(bytes.NewReader(body)),
-		ContentLength: int64(len(body)),
+		Body:          io.NopCloser(body),
+		ContentLength: length,
 	}
 	for name, value := range event.Headers {
 		r.Header.Set(name, value)
 	}
-	return r.WithContext(context.WithValue(ctx, requestIDKey{}, event.RequestContext.RequestID)), nil
+	return r.WithContext(context.WithValue(ctx, requestIDKey{}, event.RequestContext.RequestID))
 }
+
+// bodyOf returns an event's body and its length. A body that cannot be decoded fails
+// when it is read, as a broken one does in net/http, so the handler answers both alike.
+func bodyOf(event Request) (io.Reader, int64) {
+	if !event.IsBase64Encoded {
+		return strings.NewReader(event.Body), int64(len(event.Body))
+	}
+	body, err := base64.StdEncoding.DecodeString(event.Body)
+	if err != nil {
+		return brokenBody{err}, -1
+	}
+	return bytes.NewReader(body), int64(len(body))
+}
+
+type brokenBody struct{ err error }
+
+func (b brokenBody) Read([]byte) (int, error) { return 0, b.err }
 
 type requestIDKey struct{}
 
