@@ -156,29 +156,31 @@ func meterRenew(conn *connection) *cobra.Command {
 }
 
 func meterLedger(conn *connection) *cobra.Command {
-	var csv bool
+	var csv csvFlags
 	cmd := &cobra.Command{
 		Use:     "ledger LICENSE NAME",
 		Short:   "List a meter's charges, duplicates and renewals, oldest first",
+		Long:    "List a meter's charges, duplicates and renewals, oldest first. --csv and\n--spreadsheet print a page at a time, for a ledger of any length.",
 		Example: `  seatlease meter ledger 7k2m9x4qw8r3tb renders --csv > renders.csv`,
-		PreRunE: func(cmd *cobra.Command, _ []string) error { return refuseBoth(cmd, "csv", "json") },
+		PreRunE: refuseTwoFormats,
 	}
-	cmd.Flags().BoolVar(&csv, "csv", false, "print CSV, a page at a time, for a ledger of any length")
+	csv.addFlags(cmd)
 	return onMeter(conn, cmd, func(client admin.Client, license, name string) error {
+		format, asCSV := csv.format()
 		all := api.Ledger{Entries: []api.LedgerEntry{}}
 		for cursor, first := "", true; first || cursor != ""; first = false {
 			page, err := client.LedgerPage(cmd.Context(), license, name, cursor)
 			if err != nil {
 				return err
 			}
-			if !csv {
+			if !asCSV {
 				all.Entries = append(all.Entries, page.Entries...)
-			} else if err := printView(cmd, linesOf(string(page.CSV(first)))); err != nil {
+			} else if err := printView(cmd, linesOf(string(page.CSV(format, first)))); err != nil {
 				return err
 			}
 			cursor = page.NextCursor
 		}
-		if csv {
+		if asCSV {
 			return nil
 		}
 		return show(cmd, all, ledgerView(all.Entries))

@@ -14,26 +14,26 @@ import (
 func usageCommand() *cobra.Command {
 	conn := new(connection)
 	var from, to string
-	var asCSV bool
+	var csv csvFlags
 	cmd := &cobra.Command{
 		Use:   "usage LICENSE",
 		Short: "Report how a license's seats were used, and how many it needs",
-		Long: `Report how a license's seats were used, and how many it needs. --json and --csv
-add each day and each hour of the week.
+		Long: `Report how a license's seats were used, and how many it needs. --json, --csv and
+--spreadsheet add each day and each hour of the week.
 
 ` + connectionHelp,
 		Example: `  seatlease usage 7k2m9x4qw8r3tb
-  seatlease usage 7k2m9x4qw8r3tb --from 2026-01-01 --to 2026-12-31 --csv > usage.csv`,
+  seatlease usage 7k2m9x4qw8r3tb --from 2026-01-01 --to 2026-12-31 --spreadsheet > usage.csv`,
 		Args:              arguments("LICENSE"),
 		ValidArgsFunction: conn.completeLicense,
-		PreRunE:           func(cmd *cobra.Command, _ []string) error { return refuseBoth(cmd, "csv", "json") },
+		PreRunE:           refuseTwoFormats,
 		RunE: conn.asAdmin(func(cmd *cobra.Command, client admin.Client, args []string) error {
 			report, err := client.Usage(cmd.Context(), args[0], from, to)
 			if err != nil {
 				return err
 			}
-			if asCSV {
-				return printView(cmd, linesOf(string(report.CSV())))
+			if format, wanted := csv.format(); wanted {
+				return printView(cmd, linesOf(string(report.CSV(format))))
 			}
 			return show(cmd, report, usageView(report))
 		}),
@@ -42,7 +42,7 @@ add each day and each hour of the week.
 	addJSONFlag(cmd)
 	cmd.Flags().Func("from", "the first `DATE` in UTC, or a time (default: 30 days in all)", into(&from, parseNonBlank))
 	cmd.Flags().Func("to", "the last `DATE` in UTC, or a time (default: now)", into(&to, parseNonBlank))
-	cmd.Flags().BoolVar(&asCSV, "csv", false, "print CSV, for a spreadsheet")
+	csv.addFlags(cmd)
 	return cmd
 }
 

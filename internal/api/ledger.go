@@ -40,28 +40,29 @@ type Ledger struct {
 }
 
 // CSV returns the entries, below a heading if asked for.
-func (l Ledger) CSV(heading bool) []byte {
-	var rows [][]string
-	if heading {
-		rows = append(rows, []string{
+func (l Ledger) CSV(format sheet.Format, withHeading bool) []byte {
+	var heading []string
+	if withHeading {
+		heading = []string{
 			"entry", "at", "kind", "amount", "charged", "from_daily", "cost_micros",
 			"dedupe_key", "original", "reference", "cut_off", "daily", "subscription",
-		})
+		}
 	}
+	var rows [][]string
 	n := func(number int64) string { return strconv.FormatInt(number, 10) }
 	for _, e := range l.Entries {
 		rows = append(rows, []string{
 			n(e.Entry), e.At.Format(time.RFC3339Nano), string(e.Kind), n(e.Amount), n(e.Charged), n(e.FromDaily), n(e.CostMicros),
-			sheet.Text(e.DedupeKey), n(e.Original), sheet.Text(e.Reference), n(e.CutOff), n(e.Balance.Daily), n(e.Balance.Subscription),
+			format.Text(e.DedupeKey), n(e.Original), format.Text(e.Reference), n(e.CutOff), n(e.Balance.Daily), n(e.Balance.Subscription),
 		})
 	}
-	return sheet.CSV(rows)
+	return format.Encode(heading, rows)
 }
 
 type ledgerInput struct {
 	LicenseMeterPath
 	Page
-	Format string `query:"format" enum:"json,csv" default:"json"`
+	Format string `query:"format" enum:"json,csv,spreadsheet" default:"json" doc:"csv is for scripts. spreadsheet is the same table, marked so that Excel and LibreOffice keep text as text."`
 }
 
 type ledgerAnswer struct {
@@ -76,8 +77,8 @@ func (s *Service) listLedger(ctx context.Context, in *ledgerInput) (*ledgerAnswe
 		return nil, err
 	}
 	ledger := Ledger{Entries: views(entries, entryView), NextCursor: next}
-	if in.Format == "csv" {
-		return &ledgerAnswer{sheet.ContentType, next, ledger.CSV(true)}, nil
+	if in.Format != "json" {
+		return &ledgerAnswer{sheet.ContentType, next, ledger.CSV(sheet.Format(in.Format), true)}, nil
 	}
 	body, err := json.Marshal(ledger)
 	return &ledgerAnswer{"application/json", next, body}, err

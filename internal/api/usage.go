@@ -24,7 +24,7 @@ type usageInput struct {
 	LicensePath
 	From   string `query:"from" doc:"A date in UTC or an RFC 3339 time, at most 13 months before to. By default the period has 30 days."`
 	To     string `query:"to" doc:"A date in UTC, which is included, or an RFC 3339 time. By default now."`
-	Format string `query:"format" enum:"json,csv" default:"json"`
+	Format string `query:"format" enum:"json,csv,spreadsheet" default:"json" doc:"csv is for scripts. spreadsheet is the same table, marked so that Excel and LibreOffice keep text as text."`
 }
 
 func (s *Service) reportUsage(ctx context.Context, in *usageInput) (*document, error) {
@@ -32,8 +32,8 @@ func (s *Service) reportUsage(ctx context.Context, in *usageInput) (*document, e
 	if err != nil {
 		return nil, err
 	}
-	if in.Format == "csv" {
-		return &document{sheet.ContentType, report.CSV()}, nil
+	if in.Format != "json" {
+		return &document{sheet.ContentType, report.CSV(sheet.Format(in.Format))}, nil
 	}
 	body, err := json.Marshal(report)
 	return &document{"application/json", body}, err

@@ -17,10 +17,10 @@ var columns = []string{
 type csvValues map[string]float64
 
 // CSV returns the report as one table, whose first column says what a row is.
-func (r Report) CSV() []byte {
-	rows := [][]string{columns}
+func (r Report) CSV(format sheet.Format) []byte {
+	var rows [][]string
 	add := func(kind, name string, numbers csvValues) {
-		row := []string{kind, sheet.Text(name)}
+		row := []string{kind, name}
 		for _, column := range columns[len(row):] {
 			cell := ""
 			if number, ok := numbers[column]; ok {
@@ -43,14 +43,14 @@ func (r Report) CSV() []byte {
 		add("what_if", "", csvValues{"seats": float64(w.Seats), "served": w.Served})
 	}
 	for _, h := range r.TopHolders {
-		add("holder", h.Holder, csvValues{"seat_hours": h.SeatHours, "leases": float64(h.Leases)})
+		add("holder", format.Text(h.Holder), csvValues{"seat_hours": h.SeatHours, "leases": float64(h.Leases)})
 	}
 	for weekday, hours := range r.ByHour {
 		for h, mean := range hours {
 			add("hour", fmt.Sprintf("%s %02d:00", time.Weekday((weekday+1)%7), h), csvValues{"mean_seats": mean})
 		}
 	}
-	return sheet.CSV(rows)
+	return format.Encode(columns, rows)
 }
 
 func (l Load) csvValues(seats int) csvValues {

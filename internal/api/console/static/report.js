@@ -107,7 +107,7 @@ export async function reportTab({ license }) {
   async function download() {
     fill(errorSlot);
     try {
-      const href = URL.createObjectURL(await fetchFile(`${path()}&format=csv`));
+      const href = URL.createObjectURL(await fetchFile(`${path()}&format=spreadsheet`));
       h('a', { href, download: `usage-${license.id}.csv` }).click();
       URL.revokeObjectURL(href);
     } catch (failure) {
