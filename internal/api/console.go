@@ -17,7 +17,6 @@ func consoleRoutes(_ *Service, api huma.API) {
 			handler(w, r)
 		})
 	}
-	toConsole := http.RedirectHandler("/console/", http.StatusFound).ServeHTTP
 	get("/{$}", toConsole)
 	get("/console", toConsole)
 	get("/console/{file...}", func(w http.ResponseWriter, r *http.Request) {
@@ -25,4 +24,11 @@ func consoleRoutes(_ *Service, api huma.API) {
 			writeProblem(w, r, errNoRoute)
 		}
 	})
+}
+
+// toConsole redirects to a relative address, which keeps any prefix that a proxy has
+// stripped from the path. [http.Redirect] would make it absolute.
+func toConsole(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Location", "console/")
+	w.WriteHeader(http.StatusFound)
 }

@@ -40,8 +40,8 @@ func TestEveryFileSurvivesTheGateway(t *testing.T) {
 		expect.Contains(t, got.Headers["Content-Type"], "/")
 	}
 	expect.Contains(t, get("/console/").Headers["Content-Security-Policy"], "default-src 'none'; script-src 'self'; style-src 'self';")
-	expect.Equal(t, get("/").Headers["Location"], "/console/")
-	expect.Equal(t, get("/console").Headers["Location"], "/console/")
+	expect.Equal(t, get("/").Headers["Location"], "console/")
+	expect.Equal(t, get("/console").Headers["Location"], "console/")
 	s.Do("GET", "/console/missing.js", "", "").Fails(404, "not_found")
 }
 
@@ -81,7 +81,8 @@ func TestAManagerFreesAStuckSeatAndReadsHowManyToBuy(t *testing.T) {
 	for deadline := time.Now().Add(patience); len(csv) == 0 && time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 		csv, _ = os.ReadFile(filepath.Join(downloads, "usage-"+lic.ID+".csv"))
 	}
-	expect.Contains(t, string(csv), "seat_hours")
+	expect.Contains(t, string(csv), "\ufeffkind,name,")
+	expect.Contains(t, string(csv), "holder,\"\u200b"+team[0])
 
 	b.press("Changes")
 	b.sees("Revoked a lease", stuck.Holder, stuck.ID)
