@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -63,7 +64,13 @@ everything, and cannot be limited to one license.`,
 	}
 	cmd.Flags().Func("name", "the `NAME` under which its changes are recorded", into(&req.Name, parseNonBlank))
 	cmd.Flags().Func("role", "the `ROLE`: viewer, manager or admin", into(&req.Role, parseChoice(access.Viewer, access.Manager, access.Admin)))
-	cmd.Flags().Func("license", "the only `LICENSE` that it sees", into(&req.License, parseNonBlank))
+	cmd.Flags().Func("license", "the only `LICENSE` that it sees", func(text string) error {
+		// Keeping the last, as other flags do, would hide that the token lacks the first.
+		if req.License != "" && req.License != text {
+			return errors.New("a token is limited to one license; create a token for each")
+		}
+		return into(&req.License, parseNonBlank)(text)
+	})
 	return cmd
 }
 
