@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -42,21 +41,25 @@ The file does not hold the signing secret. Keep a copy of that too.`,
 			if err := cmp.Or(refuseBoth(cmd, "data", "table"), refuseBoth(cmd, "url", "table")); err != nil {
 				return err
 			}
-			cmd.SetContext(untilSignal(cmd.Context())) // A signal must not leave a half-written file.
+			// A signal must not leave a half-written file. But it must still end the wait
+			// for a pipe's reader, which no context can.
+			if !isStream(fileOf(args)) {
+				cmd.SetContext(untilSignal(cmd.Context()))
+			}
 			if tableName != "" {
 				t, err := serve.OpenTable(cmd.Context(), tableName, false)
 				if err != nil {
 					return err
 				}
-				return export(cmd, backup.Pages(t), "table "+tableName, fileOf(args))
+				return export(cmd, backup.Pages(t), func() string { return "table " + tableName }, fileOf(args))
 			}
-			if conn.url != "" || conn.data == "" && trimmedEnv(urlVariable) != "" {
+			if conn.urls != nil || conn.data == "" && trimmedEnv(urlVariable) != "" {
 				return exportService(cmd, conn, fileOf(args))
 			}
 			return exportFolder(cmd, conn.data, fileOf(args))
 		},
 	}
-	cmd.Flags().Func("url", "read the service at this `URL`", into(&conn.url, admin.ParseURL))
+	cmd.Flags().Func("url", "read the service at this `URL`, or at one of several with commas", into(&conn.urls, admin.ParseURLs))
 	addDataFlag(cmd, &conn.data)
 	cmd.Flags().Func("table", "read the DynamoDB table `NAME`", into(&tableName, parseNonBlank))
 	return cmd
@@ -77,14 +80,16 @@ func exportFolder(cmd *cobra.Command, data, path string) error {
 	}
 	t, err := folder.OpenReadOnly()
 	if errors.Is(err, bolt.ErrLocked) && folder.URL() != "" {
-		return exportService(cmd, connection{url: folder.URL(), data: string(folder)}, path)
+		return exportService(cmd, connection{urls: []string{folder.URL()}, data: string(folder)}, path)
 	} else if err != nil {
 		return err
 	}
-	return errors.Join(export(cmd, backup.Pages(t), string(folder), path), t.Close())
+	return errors.Join(export(cmd, backup.Pages(t), func() string { return string(folder) }, path), t.Close())
 }
 
-func export(cmd *cobra.Command, source backup.Source, sourceName, path string) (err error) {
+// export asks for the source's name at the end, when it is known which of a service's
+// addresses has answered.
+func export(cmd *cobra.Command, source backup.Source, sourceName func() string, path string) (err error) {
 	var items int
 	write := func(w io.Writer) (err error) {
 		items, err = backup.Export(cmd.Context(), source, w, progress(cmd))
@@ -93,15 +98,17 @@ func export(cmd *cobra.Command, source backup.Source, sourceName, path string) (
 	switch {
 	case path == standardStream:
 		err = write(cmd.OutOrStdout())
+	case isStream(path):
+		err = writeStream(path, write)
 	case backup.Replaceable(path):
 		err = atomicfile.Stream(path, write)
 	default:
 		return usageErrorf("%s exists and is not an earlier export; name another file, or leave it out for standard output", path)
 	}
 	if err != nil {
-		return fmt.Errorf("exporting %s: %w", sourceName, err)
+		return fmt.Errorf("exporting %s: %w", sourceName(), err)
 	}
-	printStderr(cmd, "exported %d items from %s", items, sourceName)
+	printStderr(cmd, "exported %d items from %s", items, sourceName())
 	return nil
 }
 
@@ -169,32 +176,6 @@ func importInto(cmd *cobra.Command, file *backup.File, t table.Scanner, name str
 	}
 	printStderr(cmd, "imported %d items into %s; serve it with the signing secret that they were issued under", file.Items, name)
 	return nil
-}
-
-// openExport copies standard input to a file, because an import reads it twice.
-func openExport(cmd *cobra.Command, path string) (io.ReadSeekCloser, error) {
-	if path != standardStream {
-		return os.Open(path)
-	}
-	file, err := os.CreateTemp("", "seatlease-import-")
-	if err != nil {
-		return nil, err
-	}
-	// Unlink the file now, so that it is gone even if this process is killed. Windows
-	// refuses, and there Close removes it.
-	_ = os.Remove(file.Name())
-	if _, err := io.Copy(file, cmd.InOrStdin()); err != nil {
-		return nil, errors.Join(err, tempFile{file}.Close())
-	}
-	return tempFile{file}, nil
-}
-
-// tempFile is a file that is gone once it is closed.
-type tempFile struct{ *os.File }
-
-func (t tempFile) Close() error {
-	defer os.Remove(t.Name())
-	return t.File.Close()
 }
 
 func optionalFile(cmd *cobra.Command, args []string) error {

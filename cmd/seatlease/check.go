@@ -25,7 +25,7 @@ takes some seconds. The exit status is 1 if a step fails.
 		Args: arguments(),
 		RunE: conn.asAdmin(func(cmd *cobra.Command, client admin.Client, _ []string) error {
 			report := check.Run(untilSignal(cmd.Context()), client)
-			if err := show(cmd, report, append(view{{"Checking " + client.URL}, nil}, checkView(report)...)); err != nil {
+			if err := show(cmd, report, append(view{{"Checking " + client.URL()}, nil}, checkView(report)...)); err != nil {
 				return err
 			}
 			if !report.Passed {

@@ -3,14 +3,13 @@ package main
 import (
 	"cmp"
 	"errors"
-	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/seatlease/seatlease/cmd/seatlease/internal/admin"
 	"github.com/seatlease/seatlease/internal/host/serve"
+	"github.com/seatlease/seatlease/internal/lib/textfile"
 	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/pkg/client"
 	"github.com/seatlease/seatlease/pkg/lease"
@@ -30,7 +29,7 @@ type clientFlags struct {
 
 func (f *clientFlags) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.Func("url", "the service's `URL`, or several with commas (default: "+urlVariable+", or else the local serve)", into(&f.urls, parseNonBlank))
+	flags.Func("url", urlHelp, into(&f.urls, parseNonBlank))
 	flags.Func("holder", "the `NAME` that teammates see (default user@host)", into(&f.holder, parseNonBlank))
 	flags.Func("product", "refuse a license that is not for this `PRODUCT`", into(&f.product, parseNonBlank))
 	flags.Func("public-key", "trust only leases signed with the keys in this PEM `FILE` (default: "+publicKeyVariable+")", into(&f.publicKeyFile, parseNonBlank))
@@ -68,29 +67,23 @@ func (f *clientFlags) publicKeys() (string, error) {
 	if file == "" {
 		return "", nil
 	}
-	pem, err := os.ReadFile(file)
+	pem, err := textfile.Read(file)
 	if err == nil {
-		_, err = lease.ParseKeys(string(pem))
+		_, err = lease.ParseKeys(pem)
 	}
 	if err != nil {
 		return "", usageErrorf("the public key in %s: %w", file, err)
 	}
-	return string(pem), nil
+	return pem, nil
 }
 
 func (f *clientFlags) addresses() (urls []string, err error) {
 	list := cmp.Or(f.urls, trimmedEnv(urlVariable))
 	if list == "" {
-		if list, err = new(connection).serviceURL(); err != nil {
-			return nil, err
-		}
+		return new(connection).serviceURLs()
 	}
-	for typed := range strings.SplitSeq(list, ",") {
-		url, err := admin.ParseURL(typed)
-		if err != nil {
-			return nil, usageErrorf("the service's address %w", err)
-		}
-		urls = append(urls, url)
+	if urls, err = admin.ParseURLs(list); err != nil {
+		return nil, usageErrorf("the service's address %w", err)
 	}
 	return urls, nil
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -17,18 +18,20 @@ const (
 	urlVariable  = "SEATLEASE_URL"
 	dataVariable = "SEATLEASE_DATA"
 
+	urlHelp = "the service's `URL`, or several with commas (default: " + urlVariable + ", or else the local serve)"
+
 	connectionHelp = `The service is at --url or SEATLEASE_URL, and SEATLEASE_ADMIN_TOKEN holds the
 token. A local "seatlease serve" needs neither: its data folder has both.`
 )
 
 // connection is the flags that say where the service is.
 type connection struct {
-	url  string
+	urls []string
 	data string
 }
 
 func (c *connection) addFlags(cmd *cobra.Command) {
-	cmd.PersistentFlags().Func("url", "the service's `URL` (default: "+urlVariable+", or else the local serve)", into(&c.url, admin.ParseURL))
+	cmd.PersistentFlags().Func("url", urlHelp, into(&c.urls, admin.ParseURLs))
 	addDataFlag(cmd, &c.data)
 }
 
@@ -53,46 +56,48 @@ func dataFolder(flag string) (serve.Folder, error) {
 
 func trimmedEnv(name string) string { return strings.TrimSpace(os.Getenv(name)) }
 
-// serviceURL returns the address that was given, or else that of the local serve.
-func (c *connection) serviceURL() (string, error) {
-	if c.url != "" {
-		return c.url, nil
+// serviceURLs returns the addresses that were given, or else that of the local serve.
+func (c *connection) serviceURLs() ([]string, error) {
+	if c.urls != nil {
+		return c.urls, nil
 	}
 	if typed := trimmedEnv(urlVariable); typed != "" {
-		url, err := admin.ParseURL(typed)
+		urls, err := admin.ParseURLs(typed)
 		if err != nil {
-			return "", fmt.Errorf("%s %w", urlVariable, err)
+			return nil, fmt.Errorf("%s %w", urlVariable, err)
 		}
-		return url, nil
+		return urls, nil
 	}
 	folder, err := dataFolder(c.data)
 	if err != nil {
-		return "", errors.Join(fmt.Errorf("%s is not set", urlVariable), err)
+		return nil, errors.Join(fmt.Errorf("%s is not set", urlVariable), err)
 	}
 	if url := folder.URL(); url != "" {
-		return url, nil
+		return []string{url}, nil
 	}
-	return "", fmt.Errorf("no service to talk to: set %s or give --url, or start `seatlease serve` on the data folder %s", urlVariable, folder)
+	return nil, fmt.Errorf("no service to talk to: set %s or give --url, or start `seatlease serve` on the data folder %s", urlVariable, folder)
 }
 
 // adminClient returns a client with an admin token.
 func (c *connection) adminClient() (admin.Client, error) {
-	url, err := c.serviceURL()
+	urls, err := c.serviceURLs()
 	if err != nil {
 		return admin.Client{}, err
 	}
 	if token := trimmedEnv(settings.AdminToken); token != "" {
-		return admin.Client{URL: url, Token: token}, nil
+		return admin.NewClient(urls, token), nil
 	}
-	// Send the folder's token only to the address exactly as the folder records it.
-	// localhost may also resolve to ::1, where another program could be listening.
+	// Send the folder's token only to the address exactly as the folder records it, and
+	// to no other in the list. localhost may also resolve to ::1, where another program
+	// could be listening.
 	if folder, err := dataFolder(c.data); err == nil {
-		local := admin.Client{URL: folder.URL(), Token: folder.AdminToken()}
-		if local.Token != "" && local.URL == strings.Replace(url, "://localhost:", "://127.0.0.1:", 1) {
-			return local, nil
+		local, token := folder.URL(), folder.AdminToken()
+		isLocal := func(url string) bool { return local == strings.Replace(url, "://localhost:", "://127.0.0.1:", 1) }
+		if token != "" && slices.ContainsFunc(urls, isLocal) {
+			return admin.NewClient([]string{local}, token), nil
 		}
 	}
-	return admin.Client{}, fmt.Errorf("%s is not set, and the data folder has no token for %s", settings.AdminToken, url)
+	return admin.Client{}, fmt.Errorf("%s is not set, and the data folder has no token for %s", settings.AdminToken, strings.Join(urls, " or "))
 }
 
 // asAdmin returns a RunE that calls job with an admin client.

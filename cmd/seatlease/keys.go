@@ -25,11 +25,11 @@ func keysCommand() *cobra.Command {
 			if err := refuseBoth(cmd, "pem", "json"); err != nil {
 				return err
 			}
-			url, err := conn.serviceURL()
+			urls, err := conn.serviceURLs()
 			if err != nil {
 				return err
 			}
-			set, err := admin.Client{URL: url}.PublicKeys(cmd.Context())
+			set, err := admin.NewClient(urls, "").PublicKeys(cmd.Context())
 			if err != nil {
 				return err
 			}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/seatlease/seatlease/internal/host/serve"
 )
@@ -41,10 +42,13 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"capture":  scriptCapture,
 			"checkout": scriptCheckout,
+			"closed":   scriptClosed,
 			"exits":    scriptExits,
+			"readenv":  scriptReadEnv,
 			"ready":    scriptReady,
 			"stub":     scriptStub,
 			"unquoted": scriptUnquoted,
+			"utf16":    scriptUTF16,
 		},
 	})
 }
@@ -130,4 +134,24 @@ func scriptStub(ts *testscript.TestScript, _ bool, args []string) {
 	}))
 	ts.Defer(server.Close)
 	ts.Setenv("STUB", server.URL)
+}
+
+// closed NAME sets a variable to the address of a server that has stopped.
+func scriptClosed(ts *testscript.TestScript, _ bool, args []string) {
+	server := httptest.NewServer(http.NotFoundHandler())
+	server.Close()
+	ts.Setenv(args[0], server.URL)
+}
+
+// readenv NAME FILE sets a variable to the line in a file.
+func scriptReadEnv(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Setenv(args[0], strings.TrimSpace(ts.ReadFile(args[1])))
+}
+
+// utf16 FILE saves the last output as the > of Windows PowerShell does.
+func scriptUTF16(ts *testscript.TestScript, _ bool, args []string) {
+	text := strings.ReplaceAll(ts.ReadFile("stdout"), "\n", "\r\n")
+	saved, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
+	ts.Check(err)
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(saved), 0o600))
 }

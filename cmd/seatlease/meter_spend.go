@@ -15,8 +15,8 @@ func (c *connection) meterClient() (*client.Client, error) {
 	if key == "" {
 		return nil, errNoKey
 	}
-	url, err := c.serviceURL()
-	return &client.Client{URLs: []string{url}, Key: key, SkipVerify: true}, err
+	urls, err := c.serviceURLs()
+	return &client.Client{URLs: urls, Key: key, SkipVerify: true}, err
 }
 
 // withMeterExitStatus is like withExitStatus, but an unknown meter is a plain

@@ -13,9 +13,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/seatlease/seatlease/internal/lib/textfile"
 	"github.com/seatlease/seatlease/internal/table"
 )
 
@@ -87,7 +85,7 @@ func read(file io.ReadSeeker, visit func(item table.Item, size int) error) (iden
 	if _, err := file.Seek(0, io.SeekStart); err != nil {
 		return identity{}, err
 	}
-	lines := bufio.NewScanner(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
+	lines := bufio.NewScanner(textfile.NewReader(file))
 	lines.Buffer(nil, maxLineBytes)
 	r, number := reader{visit: visit, sum: sha256.New()}, 0
 	for lines.Scan() {

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"io"
 	"os"
+
+	"github.com/seatlease/seatlease/internal/lib/textfile"
 )
 
 // Replaceable reports whether an export may take the place of what is at path:
@@ -21,6 +23,6 @@ func Replaceable(path string) bool {
 		return false
 	}
 	defer file.Close()
-	start, err := io.ReadAll(io.LimitReader(file, 64))
+	start, err := io.ReadAll(io.LimitReader(textfile.NewReader(file), 64))
 	return err == nil && (len(start) == 0 || bytes.Contains(start, []byte(`"seatlease_format"`)))
 }

@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/seatlease/seatlease/internal/api"
@@ -25,14 +26,21 @@ var (
 	ErrForeign     = errors.New("the answer is not from Seatlease")
 )
 
-// Client calls one service.
+// Client calls one service. Make one with [NewClient].
 type Client struct {
-	URL   string // as [ParseURL] returns it
-	Token string // may be empty for [Client.PublicKeys]
+	urls        []string
+	token       string
+	connectedTo *atomic.Pointer[string] // Copies of a Client share it.
 
 	// noRetry is set for a request that is not idempotent. It may have taken effect
 	// even though the answer was busy, and a retry would then do it twice.
 	noRetry bool
+}
+
+// NewClient returns a client of the service at urls, as [ParseURLs] returns them.
+// The token may go to any of them. It can be empty for [Client.PublicKeys].
+func NewClient(urls []string, token string) Client {
+	return Client{urls: urls, token: token, connectedTo: new(atomic.Pointer[string])}
 }
 
 const (
@@ -86,34 +94,34 @@ func (c Client) call(ctx context.Context, method, path string, body any) (answer
 	}
 }
 
-func (c Client) send(ctx context.Context, method, path string, payload []byte) (answer, error) {
-	req, err := http.NewRequestWithContext(ctx, method, c.URL+path, bytes.NewReader(payload))
+func (c Client) sendTo(ctx context.Context, address, method, path string, payload []byte) (answer, error) {
+	req, err := http.NewRequestWithContext(ctx, method, address+path, bytes.NewReader(payload))
 	if err != nil {
 		return answer{}, err
 	}
 	if payload != nil {
 		req.Header.Set("Content-Type", "application/json")
 	}
-	if c.Token != "" {
-		req.Header.Set("Authorization", "Bearer "+c.Token)
+	if c.token != "" {
+		req.Header.Set("Authorization", "Bearer "+c.token)
 	}
 	resp, err := httpClient.Do(req)
 	if err != nil {
-		return answer{}, c.unreachable(err)
+		return answer{}, err
 	}
 	defer resp.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswerBytes))
 	if err != nil {
-		return answer{}, c.unreachable(err)
+		return answer{}, err
 	}
 	return answer{resp.StatusCode, resp.Header, body}, nil
 }
 
-func (c Client) unreachable(err error) error {
+func unreachable(address string, err error) error {
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = failed.Err // Drop the URL, since someone may have pasted a key into its path.
 	}
-	return fmt.Errorf("%w at %s: %w; check the address, and that the service is running", ErrUnreachable, c.URL, err)
+	return fmt.Errorf("%w at %s: %w", ErrUnreachable, address, err)
 }
 
 // problem returns the service's refusal, or nil if the answer is anything else.

@@ -1,8 +1,11 @@
 package admin_test
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -19,7 +22,7 @@ func clientOf(t *testing.T, handler http.HandlerFunc) admin.Client {
 	t.Helper()
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
-	return admin.Client{URL: server.URL, Token: "token"}
+	return admin.NewClient([]string{server.URL}, "token")
 }
 
 func TestListsFollowCursorsToTheEnd(t *testing.T) {
@@ -68,9 +71,41 @@ func TestOnlyBusyIsRetriedAndOnlyAFewTimes(t *testing.T) {
 
 func TestRedirectsAreNotFollowed(t *testing.T) {
 	elsewhere := clientOf(t, func(http.ResponseWriter, *http.Request) { t.Error("followed the redirect") })
-	client := clientOf(t, http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect).ServeHTTP)
-	if _, err := client.License(t.Context(), "license"); !errors.Is(err, admin.ErrForeign) || !strings.Contains(err.Error(), elsewhere.URL) {
-		t.Errorf("got %v, want an error that names %s", err, elsewhere.URL)
+	client := clientOf(t, http.RedirectHandler(elsewhere.URL(), http.StatusTemporaryRedirect).ServeHTTP)
+	if _, err := client.License(t.Context(), "license"); !errors.Is(err, admin.ErrForeign) || !strings.Contains(err.Error(), elsewhere.URL()) {
+		t.Errorf("got %v, want an error that names %s", err, elsewhere.URL())
+	}
+}
+
+func TestARequestThatMayHaveArrivedGoesToNoOtherAddress(t *testing.T) {
+	second := clientOf(t, func(http.ResponseWriter, *http.Request) { t.Error("the request was sent again") })
+	for name, handler := range map[string]http.HandlerFunc{
+		"no answer":       func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
+		"a proxy's error": func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) },
+	} {
+		client := admin.NewClient([]string{clientOf(t, handler).URL(), second.URL()}, "token")
+		if _, err := client.CreateToken(t.Context(), api.NewToken{}); err == nil {
+			t.Errorf("%s: got no error", name)
+		}
+	}
+}
+
+func TestAFailedHandshakeIsPassedOverAndNotTriedAgain(t *testing.T) {
+	var handshakes atomic.Int32
+	untrusted := httptest.NewUnstartedServer(http.NotFoundHandler())
+	untrusted.Config.ErrorLog = log.New(io.Discard, "", 0)
+	untrusted.TLS = &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
+		handshakes.Add(1)
+		return nil, errors.New("no certificate")
+	}}
+	untrusted.StartTLS()
+	defer untrusted.Close()
+	second := clientOf(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNoContent) })
+
+	client := admin.NewClient([]string{untrusted.URL, second.URL()}, "token")
+	err := errors.Join(client.DeleteLicense(t.Context(), "one"), client.DeleteLicense(t.Context(), "other"))
+	if err != nil || handshakes.Load() != 1 {
+		t.Errorf("got %v after %d handshakes, want success after 1", err, handshakes.Load())
 	}
 }
 

@@ -2,9 +2,26 @@ package admin
 
 import (
 	"errors"
+	"fmt"
 	"net/url"
 	"strings"
 )
+
+// ParseURLs reads one address of a service, or several with commas between them.
+func ParseURLs(typed string) ([]string, error) {
+	urls := strings.Split(typed, ",")
+	for i := range urls {
+		var err error
+		if urls[i], err = ParseURL(urls[i]); err == nil {
+			continue
+		}
+		if len(urls) > 1 {
+			err = fmt.Errorf("%w (address %d of %d)", err, i+1, len(urls))
+		}
+		return nil, err
+	}
+	return urls, nil
+}
 
 // ParseURL reads a service's address as it was typed or pasted. Its errors do
 // not repeat the text, which may hold a password.

@@ -56,7 +56,7 @@ func (w *world) deliver(r *http.Request) (*http.Response, error) {
 // check also expects that no license is left, whatever the verdict.
 func (w *world) check() check.Report {
 	w.T.Helper()
-	report := check.Run(w.ctx, admin.Client{URL: "http://127.0.0.1", Token: w.token})
+	report := check.Run(w.ctx, admin.NewClient([]string{"http://127.0.0.1"}, w.token))
 	expect.Equal(w.T, apitest.Read[api.LicenseList](w.Admin("GET", "/licenses", "").Is(200)).Licenses, []api.License{})
 	return report
 }

@@ -26,7 +26,7 @@ type grant struct {
 
 func (c *checker) newHolder(lic api.License, name string) *holder {
 	return &holder{idempotencyKey: rand.Text(), client: &client.Client{
-		URLs:       []string{c.admin.URL},
+		URLs:       []string{c.admin.URL()},
 		Key:        lic.Key,
 		PublicKeys: c.publicKeys,
 		Product:    product,
