@@ -41,7 +41,8 @@ func openExport(cmd *cobra.Command, path string) (io.ReadSeekCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+	// Reading a folder fails with a clearer error than copying it does.
+	if info, err := file.Stat(); err == nil && (info.Mode().IsRegular() || info.IsDir()) {
 		return file, nil
 	}
 	defer file.Close()
