@@ -8,14 +8,14 @@ import (
 	"github.com/seatlease/seatlease/internal/testkit/expect"
 )
 
-// restart takes the service away for a while, and returns how many leases it then extends.
-func restart(t *testing.T, s *apitest.Server, outage time.Duration, timeUnknown bool) int {
+// restart takes the service away for an hour, and returns how many leases it then extends.
+func restart(t *testing.T, s *apitest.Server, timeUnknown bool) int {
 	t.Helper()
 	stoppedAt := time.Now()
 	if timeUnknown {
 		stoppedAt = time.Time{}
 	}
-	time.Sleep(outage)
+	time.Sleep(time.Hour)
 	extended, err := s.Service.Pools.ExtendAfterOutage(t.Context(), stoppedAt)
 	expect.OK(t, err)
 	s.Reap()
@@ -29,7 +29,7 @@ func TestHoldersAndWaitersGetOneTTLAfterAnOutage(t *testing.T) {
 			job := s.Seat(lic, "job")
 			s.Seat(lic, "gone")
 			first, second := s.Queue(lic, "first"), s.Queue(lic, "second")
-			restart(t, s, time.Hour, timeUnknown)
+			restart(t, s, timeUnknown)
 
 			time.Sleep(ttl + skew)
 			s.Checkout(lic, "newcomer").Fails(409, "no_seats")
@@ -38,7 +38,7 @@ func TestHoldersAndWaitersGetOneTTLAfterAnOutage(t *testing.T) {
 			expect.Equal(t, standing(s, job, second, first), "S 1 S")
 
 			// Whoever has renewed gets as much after the next outage.
-			restart(t, s, time.Hour, timeUnknown)
+			restart(t, s, timeUnknown)
 			time.Sleep(ttl + skew)
 			expect.Equal(t, standing(s, job, second, first), "S 1 S")
 		}
@@ -53,7 +53,7 @@ func TestAnOutageBringsBackNoLeaseThatHadEnded(t *testing.T) {
 		time.Sleep(lapse)
 		s.Seat(rekeyed, "stranger")
 		s.ReplaceKey(rekeyed)
-		expect.Equal(t, restart(t, s, time.Hour, false), 0)
+		expect.Equal(t, restart(t, s, false), 0)
 		fill(s, lic, 2)
 	})
 }
@@ -63,15 +63,15 @@ func TestRestartsDoNotKeepADeadLeaseForEver(t *testing.T) {
 		lic := s.NewLicense(1)
 		s.Seat(lic, "dead")
 		for range 3 {
-			expect.Equal(t, restart(t, s, time.Hour, false), 1)
+			expect.Equal(t, restart(t, s, false), 1)
 			time.Sleep(ttl / 3)
 			s.Checkout(lic, "newcomer").Fails(409, "no_seats")
 		}
-		expect.Equal(t, restart(t, s, time.Hour, false), 0)
+		expect.Equal(t, restart(t, s, false), 0)
 
 		s.Seat(lic, "dead too")
-		expect.Equal(t, restart(t, s, time.Hour, true), 1)
-		expect.Equal(t, restart(t, s, time.Hour, true), 0)
+		expect.Equal(t, restart(t, s, true), 1)
+		expect.Equal(t, restart(t, s, true), 0)
 		s.Seat(lic, "newcomer")
 	})
 }

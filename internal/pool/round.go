@@ -89,10 +89,12 @@ func (p *Pools) roundOn(ctx context.Context, pool Pool, requests []request) ([]a
 	var leases []Lease
 	releases := 0
 	for _, r := range requests {
-		if r.kind == checkoutRequest {
+		switch r.kind {
+		case checkoutRequest:
 			r.lease.HolderKey = r.checkout.holderKey(pool.License)
-		} else if r.kind == releaseRequest {
+		case releaseRequest:
 			releases++
+		case queueRequest:
 		}
 		leases = append(leases, r.lease)
 	}

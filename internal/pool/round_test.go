@@ -28,8 +28,8 @@ func meet(s *apitest.Server, lic api.License) *meeting {
 	return &meeting{Client: apitest.Client{T: s.T, Handler: s.Service.Handler(api.All)}, server: s, lic: lic}
 }
 
-func (m *meeting) checkout(holder string, more ...string) func() apitest.Answer {
-	return m.Attempt(m.lic, holder, more...)
+func (m *meeting) checkout(holder string) func() apitest.Answer {
+	return m.Attempt(m.lic, holder)
 }
 
 // send returns the requests' statuses, and how many transactions they took.

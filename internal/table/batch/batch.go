@@ -38,9 +38,9 @@ type call[In, Out any] struct {
 	lead  chan bool // true if it is to run the next batch, and false if it has its result
 }
 
-// Woken is called when a caller's wait is over. Only the simulation sets it, to
+// Woken is called with a caller's place when its wait is over. Only the simulation sets it, to
 // make those who wake together go on in an order that it can replay.
-var Woken = func(place int) {}
+var Woken = func(int) {}
 
 // Do handles one request, together with any others that are waiting for the key.
 func (q *Queue[Key, In, Out]) Do(ctx context.Context, key Key, in In) (Out, error) {
