@@ -19,6 +19,10 @@ func Write(path string, content []byte) error {
 // Stream is [Write] for content of any size. If fill fails, the file at path
 // stays as it was.
 func Stream(path string, fill func(io.Writer) error) error {
+	return replace(path, func(draft *os.File) error { return fill(draft) })
+}
+
+func replace(path string, fill func(draft *os.File) error) error {
 	draft, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*")
 	if err != nil {
 		return err
@@ -27,5 +31,13 @@ func Stream(path string, fill func(io.Writer) error) error {
 	if err := errors.Join(fill(draft), draft.Sync(), draft.Close()); err != nil {
 		return err
 	}
-	return os.Rename(draft.Name(), path)
+	if err := os.Rename(draft.Name(), path); err != nil {
+		return err
+	}
+	// Make the new name outlast a power cut too, on the systems that can sync a folder.
+	if folder, err := os.Open(filepath.Dir(path)); err == nil {
+		_ = folder.Sync()
+		_ = folder.Close()
+	}
+	return nil
 }
