@@ -187,9 +187,11 @@ func TestItImportsNothingFromAWSOrTheServer(t *testing.T) {
 	for path := range strings.FieldsSeq(string(out)) {
 		switch path {
 		case "github.com/golang-jwt/jwt/v5", "pkg/client", "pkg/lease", "internal/lib/code", "internal/lib/jitter", "internal/lib/jwk",
-			"internal/lib/atomicfile", "internal/lib/machine":
+			"internal/lib/atomicfile", "internal/lib/machine", "internal/lib/textfile", "github.com/gofrs/flock":
 		default:
-			t.Errorf("every application would link %s", path)
+			if !strings.HasPrefix(path, "golang.org/x/sys/") && !strings.HasPrefix(path, "golang.org/x/text/") {
+				t.Errorf("every application would link %s", path)
+			}
 		}
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/seatlease/seatlease/internal/lib/jwk"
+	"github.com/seatlease/seatlease/internal/lib/textfile"
 )
 
 // ErrInvalidToken means that a token is malformed, or was not signed with ES256
@@ -28,8 +29,10 @@ type Keys struct {
 }
 
 // ParseKeys reads one or more PEM blocks of P-256 public keys. They may be
-// indented, as a string in source code often is.
+// indented, as a string in source code often is, or in UTF-16 with a byte order
+// mark, as Windows PowerShell saves them.
 func ParseKeys(text string) (Keys, error) {
+	text = textfile.Decode(text)
 	keys, blocks := Keys{byID: map[string]*ecdsa.PublicKey{}}, 0
 	rest := indentation.ReplaceAll([]byte(text), nil)
 	for block, rest := pem.Decode(rest); block != nil; block, rest = pem.Decode(rest) {

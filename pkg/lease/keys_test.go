@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/golang-jwt/jwt/v5"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/seatlease/seatlease/internal/signing"
 	"github.com/seatlease/seatlease/internal/testkit/expect"
@@ -65,8 +66,11 @@ func TestOnlyAnIntactES256TokenOfATrustedKeyVerifies(t *testing.T) {
 
 func TestKeysAreReadAsPeopleSaveThem(t *testing.T) {
 	both := publicPEM(t, signing.NewKeyring("old")) + publicPEM(t, signing.NewKeyring("new"))
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(both)
+	expect.OK(t, err)
 	for name, text := range map[string]string{
 		"clean":    both,
+		"UTF-16":   utf16,
 		"Windows":  "\ufeff" + strings.ReplaceAll(both, "\n", "\r\n"),
 		"indented": "\n\t" + strings.ReplaceAll(both, "\n", "\n\t"),
 		"trimmed":  strings.TrimSpace(both),
