@@ -1,12 +1,12 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"time"
 )
 
@@ -14,9 +14,9 @@ import (
 // allow, and saves it in [Client.BorrowFile]. The seat stays counted until then,
 // even after [Client.Return], unless the license allows early return.
 //
-// Borrow refuses to replace a lease that has not expired. After a transient
-// failure, call it again: it finishes that loan, whatever d is now, and takes no
-// second seat.
+// Borrow refuses to replace a lease that has not expired. After a failure, call it
+// again: it finishes that loan, whatever d is now, and takes no second seat. Calls
+// that use the same file take turns, also across processes.
 func (c *Client) Borrow(ctx context.Context, d time.Duration) (Lease, error) {
 	if err := errors.Join(c.ready(), c.canBorrow()); err != nil {
 		return Lease{}, err
@@ -25,55 +25,107 @@ func (c *Client) Borrow(ctx context.Context, d time.Duration) (Lease, error) {
 	if seconds <= 0 {
 		return Lease{}, fmt.Errorf("%w: a seat cannot be borrowed for %v", ErrInvalidRequest, d)
 	}
+	unlock, lockErr := c.lockLoanFile(ctx)
+	defer unlock()
+	old, err := c.loanToReplace()
+	if err := cmp.Or(err, lockErr); err != nil {
+		return Lease{}, err
+	}
+	if old.file.unfinished() {
+		if l, err := c.finishLoan(ctx, old.file, false); !isNoLoan(err) {
+			return l, err
+		}
+	} else if old.doubted {
+		if err := c.confirmEnded(ctx, old); err != nil {
+			return Lease{}, err
+		}
+	}
+	l, err := c.finishLoan(ctx, loanFile{Format: loanFormat, Seconds: seconds, IdempotencyKey: rand.Text()}, true)
+	if isNoLoan(err) {
+		return Lease{}, errors.Join(err, c.removeLoanFile())
+	}
+	return l, err
+}
+
+// loanToReplace returns what the file holds, unless that is a loan which still runs.
+func (c *Client) loanToReplace() (loan, error) {
 	file, err := c.readLoanFile()
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return Lease{}, err // Do not overwrite what may be an unrelated file.
+		return loan{}, err // Do not overwrite what may be an unrelated file.
 	}
 	// Do not verify the token: even a lease that this Client cannot use holds a seat,
 	// and only this file has the secret that returns it.
 	if claims, err := readUnverified(file.Token); err == nil {
-		if _, end := loanSpan(claims); end.Unix() > max(c.clock.wallNow().Unix(), file.Seen) {
-			return Lease{}, fmt.Errorf("%w: %s holds a lease until %s; return that first", ErrInvalidRequest, c.BorrowFile, end.UTC().Format(time.RFC3339))
+		old, err := c.checkLoanTime(file, claims)
+		if err == nil {
+			return loan{}, c.stillBorrowed(file)
 		}
+		return old, nil
 	}
-	// Save the request before sending it. That proves that the file can be written, and
-	// lets a retry recover a lost answer instead of stranding a seat for days.
-	if file.IdempotencyKey == "" {
-		file = loanFile{Format: loanFormat, Seconds: seconds, IdempotencyKey: rand.Text()}
+	return loan{file: file}, nil
+}
+
+// confirmEnded asks the service before a loan is replaced on the word of this
+// machine's clock. If the loan still runs, it mends the file.
+func (c *Client) confirmEnded(ctx context.Context, old loan) error {
+	file, err := c.renewLoan(ctx, old.file)
+	_, end := loanSpan(old.claims)
+	switch {
+	case err == nil:
+		return errors.Join(c.stillBorrowed(file), c.writeLoanFile(file))
+	case file.Ended:
+		return nil
+	case errors.Is(err, ErrUnavailable), c.clock.wallNow().Before(end):
+		return err
 	}
-	if err := c.writeLoanFile(file); err != nil {
-		return Lease{}, err
-	}
-	l, err := c.checkout(ctx, file.IdempotencyKey, leaseRequest{BorrowSeconds: file.Seconds, Machine: c.machine()})
-	if errors.Is(err, ErrUnavailable) {
-		return Lease{}, err
-	}
-	if err != nil {
-		if l.secret != nil {
-			_ = c.Release(ctx, l) // A seat was granted, but its token failed verification.
-		}
-		return Lease{}, errors.Join(err, os.Remove(c.BorrowFile))
-	}
-	return l, c.writeLoanFile(loanFile{Format: loanFormat, ID: l.ID, Secret: *l.secret, Token: l.Token, Seen: c.clock.wallNow().Unix()})
+	// The service will not say, as when the old loan's license has expired. The clock has
+	// to do, or the file could never hold a loan from the license that followed.
+	return nil
+}
+
+func (c *Client) stillBorrowed(file loanFile) error {
+	claims, _ := readUnverified(file.Token) // Both callers have read it already.
+	_, end := loanSpan(claims)
+	return fmt.Errorf("%w: %s holds a lease until %s; return that first", ErrInvalidRequest, c.BorrowFile, end.UTC().Format(time.RFC3339))
 }
 
 // Return gives the borrowed lease back and deletes its file, which ends a seat
-// that uses it within a minute. It needs the network.
+// that uses it within a minute. It needs the network. After a Borrow that failed, it
+// gives back whatever that was granted.
 func (c *Client) Return(ctx context.Context) error {
 	if err := errors.Join(c.ready(), c.canBorrow()); err != nil {
+		return err
+	}
+	// Look before locking, so that no lock file is made where there is no loan.
+	if _, err := c.readLoanFile(); err != nil {
+		return err
+	}
+	unlock, err := c.lockLoanFile(ctx)
+	defer unlock()
+	// Go on if no lock can be made at all, so that a full disk does not strand the seat.
+	if errors.Is(err, ErrUnavailable) {
 		return err
 	}
 	file, err := c.readLoanFile()
 	if err != nil {
 		return err
 	}
-	if file.ID == "" {
-		return fmt.Errorf("%w: the borrowing in %s was never finished; borrow again to finish it", ErrNotBorrowed, c.BorrowFile)
+	l := file.lease()
+	if file.unfinished() {
+		l, err = c.findLoan(ctx, file)
+	} else if file.ID == "" {
+		err = fmt.Errorf("%w: %s names no lease", ErrNotBorrowed, c.BorrowFile)
 	}
-	if err := c.Release(ctx, Lease{ID: file.ID, secret: &file.Secret}); err != nil {
+	if err == nil {
+		err = c.Release(ctx, l)
+	}
+	if err != nil && !isNoLoan(err) {
 		return err
 	}
-	return os.Remove(c.BorrowFile)
+	if err := c.removeLoanFile(); err != nil {
+		return fmt.Errorf("the lease was returned, but its file is still there: %w", err)
+	}
+	return nil
 }
 
 func (c *Client) canBorrow() error {
@@ -92,32 +144,4 @@ func (c *Client) withLoanError(err, loanErr error) error {
 		return err
 	}
 	return fmt.Errorf("%w; and %w", err, loanErr)
-}
-
-// recordUseInterval is how often a loan's use is saved, and so the most that goes
-// unrecorded if the program is killed.
-const recordUseInterval = time.Minute
-
-// runOffline holds a borrowed seat until its expiry. There is no grace, since
-// there is nothing to retry.
-func (s *session) runOffline(l loan) {
-	c := s.client
-	opened := c.clock.now()
-	s.lease = Lease{ID: l.file.ID, Token: l.file.Token, Claims: l.claims, secret: &l.file.Secret, deadline: opened + l.left, clock: &c.clock}
-	s.publish(Status{State: Held, Lease: s.lease})
-	for recorded := opened; s.ctx.Err() == nil; {
-		_ = sleep(s.ctx, min(clockCheckInterval, s.lease.Remaining()))
-		now := c.clock.now()
-		if s.lease.Lapsed() {
-			s.cancel(fmt.Errorf("%w: it has expired", ErrNotBorrowed))
-		}
-		if now-recorded >= recordUseInterval || s.ctx.Err() != nil {
-			// End the seat if the loan was returned. A failure to write, such as a full disk, is
-			// no reason to stop someone's work.
-			if err := c.recordUse(l, now-opened); errors.Is(err, ErrNotBorrowed) {
-				s.cancel(err)
-			}
-			recorded = now
-		}
-	}
 }

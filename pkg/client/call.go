@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/seatlease/seatlease/pkg/lease"
@@ -26,6 +28,9 @@ type request struct {
 	bearer         string
 	idempotencyKey string
 	body           any
+
+	// sendings, if set, counts the times that the request may have reached the service.
+	sendings *atomic.Int32
 }
 
 // answer is the body of a success.
@@ -81,7 +86,7 @@ func (c *Client) send(ctx context.Context, base string, req request, want answer
 	if err != nil {
 		return err
 	}
-	resp, err := c.http.Do(r)
+	resp, err := c.do(r, req.sendings)
 	var body []byte
 	if err == nil {
 		body, err = io.ReadAll(io.LimitReader(resp.Body, maxAnswerBytes))
@@ -98,7 +103,29 @@ func (c *Client) send(ctx context.Context, base string, req request, want answer
 		}
 		return nil
 	}
+	if target, ok := redirectTarget(r, resp); ok {
+		return c.redirectError(base, req.path, target, resp)
+	}
 	return responseError(resp, body, r.URL.Host)
+}
+
+// do sends r, and counts its sendings if there is a counter.
+func (c *Client) do(r *http.Request, sendings *atomic.Int32) (*http.Response, error) {
+	if sendings == nil {
+		return c.http.Do(r)
+	}
+	// When a connection dies, net/http may send the request again by itself. It asks
+	// for the body anew each time.
+	getBody := r.GetBody
+	r.GetBody = func() (io.ReadCloser, error) {
+		sendings.Add(1)
+		return getBody()
+	}
+	resp, err := c.http.Do(r)
+	if failure, ok := errors.AsType[*net.OpError](err); !ok || failure.Op != "dial" {
+		sendings.Add(1)
+	}
+	return resp, err
 }
 
 func (req request) build(ctx context.Context, base string) (*http.Request, error) {

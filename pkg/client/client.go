@@ -49,6 +49,7 @@ type Client struct {
 
 	// BorrowFile, if set, is where [Client.Borrow] keeps a lease for offline
 	// work. While it holds one, Acquire and Wait use that and make no request.
+	// It is locked through a second file, whose name ends in ".lock".
 	BorrowFile string
 
 	// MachineID ties a borrowed lease to this machine. The default is the
@@ -125,19 +126,22 @@ func (c *Client) setUp() (err error) {
 	if c.HTTPClient != nil {
 		c.http = *c.HTTPClient
 	} else {
-		c.http.Transport = newTransport()
+		c.http.Transport = sharedTransport()
 	}
 	c.http.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return nil
 }
 
-// newTransport uses only HTTP/1.1, where a request that times out also closes its
-// connection. HTTP/2 would send the retry over the same dead connection.
-func newTransport() *http.Transport {
+// sharedTransport serves every Client, so that short-lived ones reuse connections
+// instead of each leaving its own open.
+//
+// It uses only HTTP/1.1, where a request that times out also closes its connection.
+// HTTP/2 would send the retry over the same dead connection.
+var sharedTransport = sync.OnceValue(func() *http.Transport {
 	var http1 http.Protocols
 	http1.SetHTTP1(true)
-	return &http.Transport{Proxy: http.ProxyFromEnvironment, Protocols: &http1, IdleConnTimeout: 30 * time.Second}
-}
+	return &http.Transport{Proxy: http.ProxyFromEnvironment, Protocols: &http1, IdleConnTimeout: 30 * time.Second, MaxIdleConnsPerHost: 16}
+})
 
 func defaultHolder() string {
 	name := "unknown" // A container's user may have no entry in /etc/passwd.

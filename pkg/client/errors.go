@@ -105,7 +105,10 @@ func retryAfter(err error) time.Duration {
 // can cure.
 func atCapacity(err error) bool { return errors.Is(err, ErrNoSeats) || errors.Is(err, ErrHolderLimit) }
 
-// final reports whether err ends a seat at once, even one whose lease still runs.
+// leaseEnded reports whether the service says that a lease is over.
+func leaseEnded(err error) bool { return errors.Is(err, ErrLeaseLost) || errors.Is(err, ErrRevoked) }
+
+// endsSeat reports whether err ends a seat at once, even one whose lease still runs.
 func endsSeat(err error) bool {
 	return errors.Is(err, ErrRevoked) || errors.Is(err, ErrSuspended) || errors.Is(err, ErrExpired)
 }

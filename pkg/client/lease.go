@@ -122,20 +122,20 @@ func (a *leaseAnswer) valid() bool { return a.ID != "" && (a.Token != "" || a.Po
 // checkout returns the lease even with [lease.ErrInvalidToken], so that the caller
 // can release a seat that was granted with a token it cannot trust.
 func (c *Client) checkout(ctx context.Context, idempotencyKey string, body leaseRequest) (Lease, error) {
-	body.Holder, body.Product = escapeInvalidUTF8(c.holder), c.Product
+	body.Holder, body.Product, body.Kids = escapeInvalidUTF8(c.holder), c.Product, c.keys.IDs()
 	req := request{path: "/v1/leases", bearer: c.bearer, idempotencyKey: idempotencyKey}
 	return c.requestLease(ctx, attemptTimeout, req, body, Lease{})
 }
 
 func (c *Client) heartbeat(ctx context.Context, l Lease, timeout time.Duration) (Lease, error) {
-	return c.requestLease(ctx, timeout, request{path: l.path() + "/heartbeat", bearer: *l.secret}, leaseRequest{}, l)
+	return c.requestLease(ctx, timeout, request{path: l.path() + "/heartbeat", bearer: *l.secret}, leaseRequest{Kids: c.keys.IDs()}, l)
 }
 
 const nonceSeparator = "."
 
 // requestLease renews the lease old, or takes a new one if that is zero.
 func (c *Client) requestLease(ctx context.Context, timeout time.Duration, req request, body leaseRequest, old Lease) (got Lease, err error) {
-	req.method, body.Kids = http.MethodPost, c.keys.IDs()
+	req.method = http.MethodPost
 	err = c.call(ctx, timeout, func(ctx context.Context, base string) error {
 		// Each attempt has its own nonce, which proves that the token was signed after this
 		// request was sent. The nonce starts with this machine's time, so that a borrowed

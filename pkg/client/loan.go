@@ -1,38 +1,18 @@
 package client
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
+	"context"
+	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/seatlease/seatlease/internal/lib/atomicfile"
 	"github.com/seatlease/seatlease/internal/lib/code"
 	"github.com/seatlease/seatlease/internal/lib/machine"
 	"github.com/seatlease/seatlease/pkg/lease"
 )
-
-// loanFile is a borrowed lease on disk. Of its fields only the token is trusted.
-type loanFile struct {
-	Format int `json:"seatlease_borrowed_format"`
-
-	ID     string `json:"id,omitempty"`
-	Secret string `json:"secret,omitempty"`
-	Token  string `json:"token,omitempty"`
-	Seen   int64  `json:"seen,omitempty"` // the latest time that this machine is known to have reached
-
-	// These are set only until the service has answered, so that the checkout can be
-	// repeated.
-	IdempotencyKey string `json:"idempotency_key,omitempty"`
-	Seconds        int    `json:"seconds,omitempty"`
-}
-
-const loanFormat = 1
 
 // setBackTolerance is how far the clock may be set back before a loan is refused. It
 // spans the world's time zones, for a traveller who changes the clock instead of the
@@ -43,7 +23,12 @@ const setBackTolerance = 26 * time.Hour
 type loan struct {
 	file   loanFile
 	claims lease.Claims
-	left   time.Duration
+	opened instant
+	left   time.Duration // when it was opened
+
+	// doubted says that only this machine's clock speaks against the loan, so that the
+	// service may still count it.
+	doubted bool
 }
 
 func (c *Client) machine() string {
@@ -54,58 +39,79 @@ func (c *Client) machine() string {
 	return code.Hash(32, "seatlease machine "+id)
 }
 
-func (c *Client) readLoanFile() (file loanFile, err error) {
-	text, err := os.ReadFile(c.BorrowFile)
-	if err != nil {
-		return file, fmt.Errorf("%w: %w", ErrNotBorrowed, err)
-	}
-	text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\ufeff")))
-	switch {
-	case len(text) == 0:
-		return file, fmt.Errorf("%w: %s is empty: %w", ErrNotBorrowed, c.BorrowFile, os.ErrNotExist)
-	case json.Unmarshal(text, &file) != nil || file.Format == 0:
-		return file, fmt.Errorf("%w: %s is damaged, or is some other file", ErrNotBorrowed, c.BorrowFile)
-	case file.Format > loanFormat:
-		return file, fmt.Errorf("%w: %s is from a newer version of this program", ErrNotBorrowed, c.BorrowFile)
-	}
-	return file, nil
-}
-
-func (c *Client) writeLoanFile(file loanFile) error {
-	text, err := json.MarshalIndent(file, "", "  ")
-	if err := cmp.Or(err, os.MkdirAll(filepath.Dir(c.BorrowFile), 0o700)); err != nil {
-		return err
-	}
-	return atomicfile.Write(c.BorrowFile, append(text, '\n'))
-}
+var errUnfinished = errors.New("the borrowing was never finished, and may hold a seat; borrow again to finish it, or return it")
 
 // openLoan returns the borrowed lease if it is good here and now, and notes the time in its file.
-func (c *Client) openLoan() (l loan, err error) {
+func (c *Client) openLoan() (loan, error) {
 	if err := c.canBorrow(); err != nil {
-		return l, err
+		return loan{}, err
 	}
-	if l.file, err = c.readLoanFile(); err != nil {
-		return l, err
+	file, err := c.readLoanFile()
+	if err != nil {
+		return loan{}, err
 	}
-	if l.claims, err = c.verifyLoan(l.file.Token); err != nil {
-		return l, fmt.Errorf("%w: %s: %w", ErrNotBorrowed, c.BorrowFile, err)
+	if file.unfinished() {
+		return loan{}, fmt.Errorf("%w: %s: %w", ErrNotBorrowed, c.BorrowFile, errUnfinished)
 	}
-	start, end := loanSpan(l.claims)
-	seen, now := time.Unix(max(start.Unix(), l.file.Seen), 0), c.clock.wallNow()
-	if now.Before(seen.Add(-setBackTolerance)) {
-		return l, fmt.Errorf("%w: the clock has been set back from %s", ErrNotBorrowed, seen.UTC().Format(time.RFC3339))
+	l, err := c.checkLoan(file)
+	// Note an expiry too, so that setting the clock back does not undo it.
+	if err == nil || l.doubted {
+		if err := c.recordUse(l, 0); err != nil {
+			return loan{}, err
+		}
 	}
-	if now.Before(seen) {
-		now = seen
+	return l, err
+}
+
+func (c *Client) checkLoan(file loanFile) (loan, error) {
+	claims, err := c.verifyLoan(file.Token)
+	if err != nil {
+		return loan{}, fmt.Errorf("%w: %s: %w", ErrNotBorrowed, c.BorrowFile, err)
 	}
-	l.left, l.file.Seen = end.Sub(now), min(now.Unix(), end.Unix())
-	if err := c.recordUse(l, 0); err != nil {
-		return l, fmt.Errorf("%w: the time cannot be noted in its file: %w", ErrNotBorrowed, err)
+	return c.checkLoanTime(file, claims)
+}
+
+// checkLoanTime judges a loan by this machine's clock. It returns the loan with an
+// error too.
+func (c *Client) checkLoanTime(file loanFile, claims lease.Claims) (l loan, err error) {
+	const advice = "if the clock is right now, go online and try again, which mends the lease"
+	l = loan{file: file, claims: claims, opened: c.clock.now()}
+	start, end := loanSpan(claims)
+	seen, now := time.Unix(max(start.Unix(), file.Seen), 0), c.clock.wallNow()
+	l.left, l.file.Seen = min(end.Sub(now), end.Sub(seen)), min(max(now.Unix(), seen.Unix()), end.Unix())
+	switch {
+	case now.Before(seen.Add(-setBackTolerance)):
+		err = fmt.Errorf("%w: the clock has been set back from %s; %s", ErrNotBorrowed, seen.UTC().Format(time.RFC3339), advice)
+	case l.left <= 0 && now.Before(end):
+		err = fmt.Errorf("%w: the one in %s expired at %s, and the clock has been set back since; %s", ErrNotBorrowed, c.BorrowFile, end.UTC().Format(time.RFC3339), advice)
+	case l.left <= 0:
+		err = fmt.Errorf("%w: the one in %s expired at %s", ErrNotBorrowed, c.BorrowFile, end.UTC().Format(time.RFC3339))
 	}
-	if l.left <= 0 {
-		return l, fmt.Errorf("%w: the one in %s expired at %s", ErrNotBorrowed, c.BorrowFile, end.UTC().Format(time.RFC3339))
+	l.doubted = err != nil && !file.Ended
+	return l, err
+}
+
+// minRenewedLoan keeps a loan that has just expired here from coming back for the
+// moment by which the service's count is longer.
+const minRenewedLoan = time.Minute
+
+// renewLoan asks for a new token, which has the time that is really left and counts it
+// from the clock as it is now. It returns the file as it should be, with an error too.
+func (c *Client) renewLoan(ctx context.Context, file loanFile) (loanFile, error) {
+	l, err := c.heartbeat(ctx, file.lease(), attemptTimeout)
+	switch {
+	case err != nil:
+		file.Ended = leaseEnded(err)
+		return file, err
+	case l.Remaining() < minRenewedLoan:
+		file.Ended = true
+		return file, ErrLeaseLost
 	}
-	return l, nil
+	return c.loanFileFor(l), nil
+}
+
+func (c *Client) loanFileFor(l Lease) loanFile {
+	return loanFile{Format: loanFormat, ID: l.ID, Secret: *l.secret, Token: l.Token, Seen: c.clock.wallNow().Unix()}
 }
 
 // loanSpan returns when a loan starts and ends on this machine's clock, using the
@@ -135,16 +141,14 @@ func (c *Client) verifyLoan(token string) (claims lease.Claims, err error) {
 	return claims, cmp.Or(err, c.checkProduct(claims))
 }
 
-// recordUse saves how long the loan has been in use. It reads the file again,
-// because another process may have updated it or returned the loan.
+// recordUse saves how long the loan has been in use. It fails if the loan has been
+// returned.
 func (c *Client) recordUse(l loan, used time.Duration) error {
-	file, err := c.readLoanFile()
-	if err != nil {
-		return err
-	}
-	if file.Token != l.file.Token {
-		return fmt.Errorf("%w: %s now holds another", ErrNotBorrowed, c.BorrowFile)
-	}
-	file.Seen = max(file.Seen, l.file.Seen+int64(min(used, max(l.left, 0)).Round(time.Second)/time.Second))
-	return c.writeLoanFile(file)
+	return c.updateLoanFile(l.file.ID, func(file *loanFile) {
+		// Another token means that the loan has been mended since it was opened, and that
+		// this count began from the wrong time.
+		if file.Token == l.file.Token {
+			file.Seen = max(file.Seen, l.file.Seen+int64(min(used, max(l.left, 0)).Round(time.Second)/time.Second))
+		}
+	})
 }

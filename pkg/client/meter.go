@@ -98,7 +98,7 @@ func (c *Client) Charge(ctx context.Context, u Usage) (Receipt, error) {
 			timeout = busyRetryTimeout
 		}
 		pause := backoff(failures)
-		if !errors.Is(err, ErrUnavailable) || !hasDeadline && time.Since(began)+max(pause, retryAfter(err)) > timeout {
+		if !errors.Is(err, ErrUnavailable) || wrongScheme(err) || !hasDeadline && time.Since(began)+max(pause, retryAfter(err)) > timeout {
 			return receipt, err
 		}
 		if sleep(ctx, pause) != nil {

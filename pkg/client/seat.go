@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -71,12 +72,13 @@ func (c *Client) acquire(ctx context.Context, wait bool) (*Seat, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	s := c.joinSession(wait)
-	if wait {
-		defer s.waiters.Add(-1)
+	s, err := c.awaitSession(ctx, wait)
+	// A session ends in these ways only when the seat of another user lapses. That is no
+	// reason to stop waiting, so queue in a new session.
+	for wait && ctx.Err() == nil && (atCapacity(err) || errors.Is(err, ErrLapsed)) {
+		s, err = c.awaitSession(ctx, wait)
 	}
-	if err := s.await(ctx, wait); err != nil {
-		_ = c.leaveSession(s) // If the release fails, the lease lapses by itself.
+	if err != nil {
 		return nil, err
 	}
 	seatCtx, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
@@ -90,6 +92,19 @@ func (c *Client) acquire(ctx context.Context, wait bool) (*Seat, error) {
 	})}, nil
 }
 
+// awaitSession joins the Client's session, and leaves it again unless it gets a lease.
+func (c *Client) awaitSession(ctx context.Context, wait bool) (*session, error) {
+	s := c.joinSession(wait)
+	if wait {
+		defer s.waiters.Add(-1)
+	}
+	if err := s.await(ctx, wait); err != nil {
+		_ = c.leaveSession(s) // If the release fails, the lease lapses by itself.
+		return nil, err
+	}
+	return s, nil
+}
+
 // await returns once the session has a lease, or this caller should give up.
 func (s *session) await(ctx context.Context, wait bool) error {
 	_, hasDeadline := ctx.Deadline()
@@ -100,6 +115,9 @@ func (s *session) await(ctx context.Context, wait bool) error {
 		switch {
 		case status.State == Held, status.State == Troubled:
 			return nil
+		case !wait && atCapacity(status.Err) && errors.Is(s.loanErr, errUnfinished),
+			!wait && status.State == Waiting && wrongScheme(status.Err):
+			return s.client.withLoanError(status.Err, s.loanErr)
 		case status.State == Ended, !wait && atCapacity(status.Err):
 			return status.Err
 		case status.Err != nil && !wait && !hasDeadline:

@@ -121,7 +121,7 @@ func (s *seatState) prepareCheckout(queue bool) {
 func (s *seatState) applyResult(result requestResult, now instant, grace time.Duration) error {
 	renewing, troubled := s.serverLease.secret != nil, s.err != nil
 	s.err, s.lastResultAt = result.err, now
-	if !renewing {
+	if !renewing && !wrongScheme(result.err) {
 		s.maybeGranted = shouldFailOver(result.err)
 	}
 	switch {

@@ -56,21 +56,34 @@ func (s *session) run(previous *session) {
 			s.nextRequestAt = previous.lastResultAt + time.Second
 		}
 	}
-	loan, loanErr := s.client.openLoan()
-	if loanErr == nil {
-		s.runOffline(loan)
-	} else if err := s.client.ready(); err != nil {
-		s.cancel(s.client.withLoanError(err, loanErr))
-	} else {
-		s.loanErr = loanErr
-		s.runOnline()
-	}
+	s.holdSeat()
 	s.lease.deadline = 0
 	s.publish(Status{State: Ended, Lease: s.lease, Err: context.Cause(s.ctx)})
 	s.releaseErr = s.release()
-	if loanErr != nil {
+	if s.loanErr != nil && s.client.ready() == nil {
 		s.client.http.CloseIdleConnections()
 	}
+}
+
+// holdSeat uses the borrowed lease if there is a good one, and otherwise the service.
+func (s *session) holdSeat() {
+	loan, loanErr := s.client.openLoan()
+	if loanErr == nil {
+		s.runOffline(loan)
+		return
+	}
+	s.loanErr = loanErr
+	if err := s.client.ready(); err != nil {
+		s.cancel(s.client.withLoanError(err, loanErr))
+		return
+	}
+	if loan.doubted {
+		if mended, ok := s.mendLoan(loan.file); ok {
+			s.runOffline(mended)
+			return
+		}
+	}
+	s.runOnline()
 }
 
 // requestResult is how one checkout or heartbeat ended.

@@ -1,0 +1,153 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/seatlease/seatlease/internal/lib/atomicfile"
+	"github.com/seatlease/seatlease/internal/lib/textfile"
+)
+
+// loanFile is a borrowed lease on disk. Of its fields only the token is trusted.
+type loanFile struct {
+	Format int `json:"seatlease_borrowed_format"`
+
+	ID     string `json:"id,omitempty"`
+	Secret string `json:"secret,omitempty"`
+	Token  string `json:"token,omitempty"`
+	Seen   int64  `json:"seen,omitempty"`  // the latest time that this machine is known to have reached
+	Ended  bool   `json:"ended,omitempty"` // The service has said so, and need not be asked again.
+
+	// These are set only until the service has answered, so that the checkout can be
+	// repeated. Older programs save only the first two.
+	IdempotencyKey string       `json:"idempotency_key,omitempty"`
+	Seconds        int          `json:"seconds,omitempty"`
+	Request        *loanRequest `json:"request,omitempty"`
+	Sent           int64        `json:"sent,omitempty"` // the latest sending that may have been granted
+}
+
+const loanFormat = 1
+
+func (f loanFile) unfinished() bool { return f.IdempotencyKey != "" }
+
+// lease returns as much of the lease as it takes to renew or release it.
+func (f loanFile) lease() Lease { return Lease{ID: f.ID, secret: &f.Secret} }
+
+// errUnreadable marks a failure to read a file that is there, which may pass.
+var errUnreadable = errors.New("its file cannot be read")
+
+// readLoanFile needs no lock, because the file is only ever replaced whole.
+func (c *Client) readLoanFile() (file loanFile, err error) {
+	text, err := textfile.Read(c.BorrowFile)
+	switch text = strings.TrimSpace(text); {
+	case errors.Is(err, fs.ErrNotExist):
+		return file, fmt.Errorf("%w: %w", ErrNotBorrowed, err)
+	case err != nil:
+		return file, fmt.Errorf("%w: %w: %w", ErrNotBorrowed, errUnreadable, err)
+	case text == "":
+		return file, fmt.Errorf("%w: %s is empty: %w", ErrNotBorrowed, c.BorrowFile, fs.ErrNotExist)
+	case json.Unmarshal([]byte(text), &file) != nil || file.Format == 0:
+		return file, fmt.Errorf("%w: %s is damaged, or is some other file", ErrNotBorrowed, c.BorrowFile)
+	case file.Format > loanFormat:
+		return file, fmt.Errorf("%w: %s is from a newer version of this program", ErrNotBorrowed, c.BorrowFile)
+	}
+	return file, nil
+}
+
+// writeLoanFile needs the lock.
+func (c *Client) writeLoanFile(file loanFile) error {
+	text, err := json.MarshalIndent(file, "", "  ")
+	if err != nil {
+		return err
+	}
+	return atomicfile.Update(c.BorrowFile, append(text, '\n'))
+}
+
+// removeLoanFile needs the lock. It leaves a symbolic link in place for the next loan.
+func (c *Client) removeLoanFile() error {
+	path, err := atomicfile.Resolve(c.BorrowFile)
+	if err != nil {
+		return err
+	}
+	return os.Remove(path)
+}
+
+const lockPollInterval = 20 * time.Millisecond
+
+// lockLoanFile keeps other goroutines and processes from changing the file until
+// unlock is called, or this process ends. If ctx ends first, the error is
+// [ErrUnavailable]. It is safe to call unlock after an error too.
+//
+// The lock is on a second file, because each write replaces the first. That file is
+// never deleted, or two processes could each lock a different one.
+func (c *Client) lockLoanFile(ctx context.Context) (unlock func(), err error) {
+	path, err := atomicfile.Resolve(c.BorrowFile)
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(path), 0o700)
+	}
+	if err != nil {
+		return func() {}, err
+	}
+	path += ".lock"
+	createLockFile(path)
+	lock := flock.New(path)
+	_, err = lock.TryLockContext(ctx, lockPollInterval)
+	switch {
+	case errors.Is(err, errors.ErrUnsupported):
+		err = nil // A file system that has no locks can still hold a loan.
+	case err != nil && ctx.Err() != nil:
+		err = fmt.Errorf("%w: waiting for the lock on %s: %w", ErrUnavailable, c.BorrowFile, ctx.Err())
+	}
+	return func() { _ = lock.Unlock() }, err
+}
+
+// createLockFile makes the empty file readable by all, whatever the umask, so that
+// one which root has made does not shut out the loan's owner. If it fails, the file
+// is there already or the attempt to lock it says why not.
+func createLockFile(path string) {
+	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); err == nil {
+		_ = file.Chmod(0o644)
+		_ = file.Close()
+	}
+}
+
+// updateLockTimeout is short, because Borrow and Return hold the lock while they wait
+// for the network, and a seat must not wait with them.
+const updateLockTimeout = time.Second
+
+// updateLoanFile saves a change to the loan with that id, if it can. It fails only
+// if the file no longer holds that loan: a full disk or a read-only folder is no
+// reason to stop someone's work.
+func (c *Client) updateLoanFile(id string, change func(*loanFile)) error {
+	ctx, cancel := context.WithTimeout(context.Background(), updateLockTimeout)
+	defer cancel()
+	// Look before locking, which would bring back a folder that was deleted.
+	if _, err := os.Stat(c.BorrowFile); errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%w: %w", ErrNotBorrowed, err)
+	}
+	unlock, lockErr := c.lockLoanFile(ctx)
+	defer unlock()
+	file, err := c.readLoanFile()
+	switch {
+	case errors.Is(err, errUnreadable):
+		return nil
+	case err != nil:
+		return err
+	case file.ID != id:
+		return fmt.Errorf("%w: %s now holds another", ErrNotBorrowed, c.BorrowFile)
+	}
+	before := file
+	if change(&file); file != before && lockErr == nil {
+		_ = c.writeLoanFile(file)
+	}
+	return nil
+}

@@ -1,0 +1,174 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/seatlease/seatlease/pkg/lease"
+)
+
+// loanRequest is what a retry must repeat, beside the idempotency key and the
+// seconds, for the service to answer with the same loan.
+type loanRequest struct {
+	License string   `json:"license"`
+	Holder  string   `json:"holder"`
+	Product string   `json:"product,omitempty"`
+	Kids    []string `json:"kids"`
+	Machine string   `json:"machine"`
+}
+
+// licenseIDLength is how much of a key is its license's id, which is no secret.
+const licenseIDLength = 14
+
+func (c *Client) licenseID() string { return c.bearer[:min(len(c.bearer), licenseIDLength)] }
+
+// withRequest fills in this Client's request, if the file has none.
+func (c *Client) withRequest(file loanFile) loanFile {
+	if file.Request == nil {
+		file.Request = &loanRequest{License: c.licenseID(), Holder: escapeInvalidUTF8(c.holder), Product: c.Product, Kids: c.keys.IDs(), Machine: c.machine()}
+	}
+	return file
+}
+
+// sendLoanRequest also returns how often the request may have reached the service.
+func (c *Client) sendLoanRequest(ctx context.Context, file loanFile) (l Lease, sendings int, err error) {
+	saved := c.withRequest(file).Request
+	if saved.License != c.licenseID() {
+		// This license knows nothing of that loan, and would grant a second one.
+		return Lease{}, 0, fmt.Errorf("%w: a loan was begun with the key of another license, %s", ErrInvalidRequest, saved.License)
+	}
+	req := request{path: "/v1/leases", bearer: c.bearer, idempotencyKey: file.IdempotencyKey, sendings: new(atomic.Int32)}
+	body := leaseRequest{Holder: saved.Holder, Product: saved.Product, Kids: saved.Kids, Machine: saved.Machine, BorrowSeconds: file.Seconds}
+	l, err = c.requestLease(ctx, attemptTimeout, req, body, Lease{})
+	return l, int(req.sendings.Load()), err
+}
+
+// noLoanError is a failure after which the request holds no seat, and can be dropped.
+type noLoanError struct{ error }
+
+func (e noLoanError) Unwrap() error { return e.error }
+
+func isNoLoan(err error) bool {
+	_, ok := errors.AsType[noLoanError](err)
+	return ok
+}
+
+// finishLoan sends the request, and saves the loan in its place. isNew says that the
+// request has never been sent. The caller holds the lock.
+func (c *Client) finishLoan(ctx context.Context, saved loanFile, isNew bool) (Lease, error) {
+	// Save the request before sending it. That proves that the file can be written, and
+	// lets a retry recover a lost answer instead of stranding a seat for days.
+	file := c.withRequest(saved)
+	file.Sent = max(file.Sent, c.clock.wallNow().Unix())
+	if err := c.writeLoanFile(file); err != nil {
+		return Lease{}, err
+	}
+	l, sendings, err := c.sendLoanRequest(ctx, file)
+	if errors.Is(err, lease.ErrInvalidToken) && l.secret != nil {
+		l, err = c.handleUntrustedLoan(ctx, l, isNew, err)
+	}
+	switch {
+	case err == nil:
+		return l, c.saveLoan(l)
+	case isNoLoan(err), errors.Is(err, ErrUnavailable):
+		return Lease{}, err
+	case shouldFailOver(err) || l.secret != nil:
+		return Lease{}, c.explainRefusal(file, err)
+	case isNew && sendings <= 1:
+		return Lease{}, noLoanError{err}
+	}
+	if sendings <= 1 {
+		// This sending was refused, so the file goes back to describing the earlier ones.
+		file.Request, file.Sent = saved.Request, cmp.Or(saved.Sent, file.Sent)
+	}
+	if isMismatch(err) {
+		// An older program began the loan without saving its request, and this guess at it
+		// was wrong.
+		file.Request = nil
+	}
+	return Lease{}, errors.Join(c.explainRefusal(file, err), c.writeLoanFile(file))
+}
+
+// handleUntrustedLoan deals with a loan that was granted with a token which failed
+// verification. It returns the lease with any error.
+func (c *Client) handleUntrustedLoan(ctx context.Context, l Lease, isNew bool, tokenErr error) (Lease, error) {
+	if isNew {
+		if c.Release(ctx, l) == nil {
+			return l, noLoanError{tokenErr}
+		}
+		return l, tokenErr
+	}
+	// The saved request may name keys that the application no longer pins. A heartbeat
+	// names those that it pins now.
+	renewed, err := c.heartbeat(ctx, l, attemptTimeout)
+	if err != nil {
+		return l, err
+	}
+	return renewed, nil
+}
+
+func (c *Client) saveLoan(l Lease) error {
+	if err := c.writeLoanFile(c.loanFileFor(l)); err != nil {
+		return fmt.Errorf("the seat is borrowed, but its lease could not be saved; borrow again to recover it: %w", err)
+	}
+	// The request may have been saved under another machine id.
+	if _, err := c.verifyLoan(l.Token); err != nil {
+		return fmt.Errorf("%w: %s: %w; return it", ErrNotBorrowed, c.BorrowFile, err)
+	}
+	return nil
+}
+
+// findLoan returns the lease that the unfinished request was granted, and takes none
+// if it was granted none.
+func (c *Client) findLoan(ctx context.Context, file loanFile) (Lease, error) {
+	// Repeating a request that never arrived would take a seat, which may then stay
+	// counted for the whole loan. So first ask for one second, which no license lends.
+	// The service calls that a mismatch if the idempotency key has a lease.
+	probe := file
+	probe.Seconds = 1
+	l, _, err := c.sendLoanRequest(ctx, probe)
+	if isMismatch(err) {
+		l, _, err = c.sendLoanRequest(ctx, file)
+	}
+	switch {
+	case l.secret != nil:
+		return l, nil // It can be released even if its token is not trusted.
+	case errors.Is(err, ErrUnavailable):
+		return Lease{}, err
+	}
+	return Lease{}, c.explainRefusal(file, err)
+}
+
+// grantDelay is the most by which a loan starts after its request was saved, with
+// room to spare.
+const grantDelay = 2 * maxRetryAfter
+
+// explainRefusal returns a [noLoanError] if a request that was sent before holds no
+// seat. Otherwise it adds to the refusal what the user can do.
+func (c *Client) explainRefusal(file loanFile, refusal error) error {
+	now := c.clock.wallNow()
+	over := time.Unix(cmp.Or(file.Sent, now.Unix())+int64(file.Seconds), 0).Add(grantDelay)
+	if provesNoLoan(refusal) || now.After(over) {
+		return noLoanError{refusal}
+	}
+	return fmt.Errorf("%w; %s keeps an unfinished loan, which may hold a seat until %s: try again once this is put right, or delete the file to give that seat up",
+		refusal, c.BorrowFile, over.UTC().Format(time.RFC3339))
+}
+
+// provesNoLoan reports whether the service looked for the request's own lease before
+// it refused. It checks the key, the license, the product and the kids without looking.
+func provesNoLoan(err error) bool {
+	answer, ok := errors.AsType[*Error](err)
+	return atCapacity(err) || leaseEnded(err) ||
+		ok && errors.Is(err, ErrInvalidRequest) && strings.HasPrefix(answer.Detail, "borrow_seconds:")
+}
+
+func isMismatch(err error) bool {
+	answer, ok := errors.AsType[*Error](err)
+	return ok && answer.Code == "idempotency_mismatch"
+}
