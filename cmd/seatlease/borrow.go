@@ -21,7 +21,10 @@ func borrowCommand() *cobra.Command {
 
 The lease is saved in a file that works only on this machine. Until it expires,
 "seatlease run" uses it and needs no network. Both need the pinned public key.
-The seat stays counted until then, unless the license allows early return.`,
+The seat stays counted until then, unless the license allows early return.
+
+If borrowing fails half way, borrow again to finish that loan, or return it.
+Neither takes a second seat.`,
 		Example: `  seatlease borrow --for 3d --public-key seatlease.pem
   seatlease run --public-key seatlease.pem -- ./simulate
   seatlease borrow --return --public-key seatlease.pem`,
@@ -57,7 +60,7 @@ const borrowTries = 3
 
 func borrow(cmd *cobra.Command, licensing *client.Client, duration time.Duration) error {
 	lease, err := licensing.Borrow(cmd.Context(), duration)
-	for try := 1; errors.Is(err, client.ErrUnavailable) && try < borrowTries && jitter.Sleep(cmd.Context(), 2*time.Second) == nil; try++ {
+	for try := 1; worthRetrying(err) && try < borrowTries && jitter.Sleep(cmd.Context(), 2*time.Second) == nil; try++ {
 		lease, err = licensing.Borrow(cmd.Context(), duration)
 	}
 	if errors.Is(err, client.ErrNoSeats) {
@@ -69,6 +72,15 @@ func borrow(cmd *cobra.Command, licensing *client.Client, duration time.Duration
 	}
 	until := time.Now().Add(lease.Remaining())
 	return printView(cmd, sentence("Borrowed a seat until %s. The lease is in %s.", formatTime(until), licensing.BorrowFile))
+}
+
+// worthRetrying leaves out redirects, which last until someone corrects the address or
+// signs in to the network.
+func worthRetrying(err error) bool {
+	if answer, ok := errors.AsType[*client.Error](err); ok && answer.StatusCode/100 == 3 {
+		return false
+	}
+	return errors.Is(err, client.ErrUnavailable)
 }
 
 func returnLoan(cmd *cobra.Command, licensing *client.Client) error {
