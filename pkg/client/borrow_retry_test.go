@@ -46,9 +46,10 @@ func (w *world) failToBorrow(c *client.Client, fault apitest.Transport) {
 	w.spoil(nil)
 }
 
-func (w *world) borrow(c *client.Client, d time.Duration) client.Lease {
+// borrow asks for a loan of one day.
+func (w *world) borrow(c *client.Client) client.Lease {
 	w.t.Helper()
-	loan, err := c.Borrow(w.t.Context(), d)
+	loan, err := c.Borrow(w.t.Context(), day)
 	expect.OK(w.t, err)
 	return loan
 }
@@ -118,7 +119,7 @@ func TestALostAnswerIsRecoveredThoughTheApplicationHasChanged(t *testing.T) {
 				w.failToBorrow(restart(), w.answerLost)
 				c := restart()
 				change(t, c)
-				expect.Equal(t, w.borrow(c, day).Remaining(), 5*day)
+				expect.Equal(t, w.borrow(c).Remaining(), 5*day)
 				w.ExpectStored(w.lic, 1)
 			})
 		})
@@ -133,7 +134,7 @@ func TestALostAnswerIsRecoveredAfterThePinnedKeyWasReplaced(t *testing.T) {
 		w.failToBorrow(restart(), w.answerLost)
 		updated := restart()
 		updated.PublicKeys = apitest.PublicKey(t, next)
-		w.borrow(updated, day)
+		w.borrow(updated)
 		expect.Equal(t, w.acquire(updated).Lease().Claims.Borrowed, true)
 		w.ExpectStored(w.lic, 1)
 	})
@@ -171,7 +172,7 @@ func TestARefusalThatProvesNothingKeepsTheRequest(t *testing.T) {
 		w.refusesToLend(other, client.ErrInvalidRequest, "another license")
 		expect.Error(t, other.Return(t.Context()), client.ErrInvalidRequest)
 
-		w.borrow(restart(), day)
+		w.borrow(restart())
 		w.ExpectStored(w.lic, 1)
 	})
 }
@@ -188,7 +189,7 @@ func TestARefusalFromTheSecondAddressProvesNothingAboutTheFirst(t *testing.T) {
 		})
 		w.refusesToLend(c, client.ErrSuspended)
 		w.Change(w.lic, `{"status":"active"}`)
-		w.borrow(restart(), day)
+		w.borrow(restart())
 		w.ExpectStored(w.lic, 1)
 	})
 }
@@ -207,7 +208,7 @@ func TestARequestThatIsProvedToHaveNoLoanIsDropped(t *testing.T) {
 
 		w.failToBorrow(restart(), unreachable)
 		w.Change(w.lic, `{"seats":1,"max_borrow_seconds":86400}`)
-		expect.Equal(t, w.borrow(restart(), day).Remaining(), day)
+		expect.Equal(t, w.borrow(restart()).Remaining(), day)
 	})
 }
 
@@ -216,7 +217,7 @@ func TestAnUnfinishedLoanThatHasEndedMakesWayForANewOne(t *testing.T) {
 		restart := w.borrower()
 		w.failToBorrow(restart(), w.answerLost)
 		w.slept.Add(int64(6 * day))
-		expect.Equal(t, w.borrow(restart(), day).Remaining(), day)
+		expect.Equal(t, w.borrow(restart()).Remaining(), day)
 	})
 }
 
@@ -230,7 +231,7 @@ func TestARequestThatCanNeverFinishIsGivenUpOnceItsLoanWouldBeOver(t *testing.T)
 			w.refusesToLend(restart(), client.ErrWrongProduct, "delete the file")
 			w.slept.Add(int64(2 * day))
 		}
-		expect.Equal(t, w.borrow(restart(), day).Remaining(), day)
+		expect.Equal(t, w.borrow(restart()).Remaining(), day)
 	})
 }
 
@@ -254,7 +255,7 @@ func TestARequestThatWasSavedWithoutItsHolderWaitsForThatHolder(t *testing.T) {
 		moved.Holder = "ada@home"
 		w.failToBorrow(moved, unreachable)
 		w.refusesToLend(moved, client.ErrInvalidRequest, "idempotency_mismatch")
-		w.borrow(restart(), day)
+		w.borrow(restart())
 		w.ExpectStored(w.lic, 1)
 	})
 }
@@ -301,7 +302,7 @@ func TestALoanThatCouldNotBeSavedIsRecovered(t *testing.T) {
 		expect.Contains(t, fmt.Sprint(err), "borrow again")
 		expect.OK(t, os.Remove(folder))
 		expect.OK(t, os.Rename(folder+".away", folder))
-		expect.Equal(t, w.borrow(restart(), day).Remaining(), 5*day)
+		expect.Equal(t, w.borrow(restart()).Remaining(), 5*day)
 		w.ExpectStored(w.lic, 1)
 	})
 }
@@ -324,7 +325,7 @@ func TestASeatWritesNothingWhileItsLoanIsBeingReturned(t *testing.T) {
 		expect.OK(t, restart().Return(t.Context()))
 
 		w.spoil(nil)
-		next := w.borrow(restart(), day)
+		next := w.borrow(restart())
 		time.Sleep(time.Minute)
 		lost(t, seat, client.ErrNotBorrowed)
 		expect.Equal(t, w.acquire(restart()).Lease().ID, next.ID)

@@ -74,7 +74,7 @@ func TestALoanThatOnlyTheClockCallsExpiredIsNotReplaced(t *testing.T) {
 		w.ExpectStored(w.lic, 1)
 
 		w.slept.Add(int64(6 * day))
-		expect.Equal(t, w.borrow(restart(), day).Remaining(), day)
+		expect.Equal(t, w.borrow(restart()).Remaining(), day)
 	})
 }
 

@@ -64,7 +64,7 @@ func TestTheFileKeepsItsOwnerAndMode(t *testing.T) {
 
 		w.slept.Add(int64(6 * day))
 		w.spoil(nil)
-		w.borrow(restart(), day)
+		w.borrow(restart())
 		expect.Equal(t, access(), before)
 	})
 }
@@ -76,7 +76,7 @@ func TestASymbolicLinkToTheFileStaysOne(t *testing.T) {
 		direct.BorrowFile, linked.BorrowFile = filepath.Join(folder, "loan.json"), filepath.Join(folder, "link")
 		expect.OK(t, os.Symlink("loan.json", linked.BorrowFile))
 
-		loan := w.borrow(linked, day)
+		loan := w.borrow(linked)
 		time.Sleep(time.Hour)
 		expect.OK(t, w.acquire(linked).Close())
 		expect.Equal(t, w.acquire(direct).Lease().ID, loan.ID)
