@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -33,17 +34,25 @@ It exits with the command's status; 75 when no seat is to be had; 77 when the
 license is refused or the lease revoked; 69 when the service cannot be reached.`,
 		Example: `  seatlease run -- make test
   seatlease run --wait --wait-timeout 30m --holder "ci job $JOB" -- ./simulate
+  seatlease run --wait --on-loss pause -- ./train
   seatlease run --public-key seatlease.pem --on-loss warn -- python render.py`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return usageErrorf("COMMAND is missing")
 			}
 			opts.wait = opts.wait || opts.waitTimeout > 0
-			err := opts.run(cmd, exec.Command(args[0], args[1:]...))
-			if exit, ok := errors.AsType[*exitError](err); ok {
-				supervise.PassInterrupt(exit.status)
+			messages := supervise.NewMessages(cmd.ErrOrStderr())
+			cmd.SetErr(messages)
+			exit, err := opts.run(cmd, args)
+			if err != nil {
+				// It is reported here, since main would not wait for the message to be written.
+				exit = supervise.Exit{Status: reportError(cmd, plainly(err))}
 			}
-			return err
+			messages.Flush()
+			if exit.Interrupted {
+				supervise.PassInterrupt()
+			}
+			return &exitError{status: exit.Status}
 		},
 		ValidArgsFunction: completeFile,
 	}
@@ -52,67 +61,72 @@ license is refused or the lease revoked; 69 when the service cannot be reached.`
 	flags.SetInterspersed(false)
 	flags.BoolVar(&opts.wait, "wait", false, "queue for a seat if all are taken")
 	flags.Func("wait-timeout", "wait, but no longer than this `DURATION`", into(&opts.waitTimeout, parseDuration))
-	flags.Func("on-loss", "when the seat is lost, `stop|warn` (default stop)", into(&opts.onLoss, parseChoice("stop", "warn")))
+	flags.Func("on-loss", "when the seat is lost, `stop|pause|warn` (default stop)", into(&opts.onLoss, parseChoice(onLossStop, onLossPause, onLossWarn)))
 	flags.Func("grace", "how long a lapsed seat may try to get a lease again (`DURATION`, default 30s)", into(&opts.grace, parseDuration))
 	flags.Func("kill-after", "the `DURATION` between SIGTERM and SIGKILL (default 10s)", into(&opts.killAfter, parseDuration))
-	must(cmd.RegisterFlagCompletionFunc("on-loss", cobra.FixedCompletions([]string{"stop", "warn"}, cobra.ShellCompDirectiveNoFileComp)))
+	must(cmd.RegisterFlagCompletionFunc("on-loss", cobra.FixedCompletions([]string{onLossStop, onLossPause, onLossWarn}, cobra.ShellCompDirectiveNoFileComp)))
 	return cmd
 }
 
-func (o runOptions) run(cmd *cobra.Command, command *exec.Cmd) error {
+func (o runOptions) run(cmd *cobra.Command, args []string) (supervise.Exit, error) {
 	licensing, err := o.client()
 	if err != nil {
-		return err
+		return supervise.Exit{}, err
 	}
 	if licensing.URLs, err = o.addresses(); err != nil {
 		// A borrowed lease needs no address, so a missing one is fine. A malformed one is
 		// still an error.
 		if _, statErr := os.Stat(licensing.BorrowFile); statErr != nil || errors.As(err, new(usageError)) {
-			return err
+			return supervise.Exit{}, err
 		}
 	}
-	if _, err := exec.LookPath(command.Args[0]); err != nil {
-		return cannotRun(err) // Fail now, and not after waiting for a seat.
+	job, err := supervise.NewJob(args, o.killAfter)
+	if err != nil {
+		return supervise.Exit{}, cannotRun(err) // Fail now, and not after waiting for a seat.
 	}
 	if licensing.Grace = o.grace; o.grace == 0 {
 		licensing.Grace = -1
 	}
 	licensing.OnChange = (&statusPrinter{cmd: cmd, licensing: licensing, waits: o.wait}).print
 
-	signals := supervise.Signals()
-	seat, err := o.acquire(cmd, licensing, signals)
-	defer func() {
-		if err := seat.Close(); err != nil && errors.Is(context.Cause(seat.Context()), client.ErrClosed) {
-			printStderr(cmd, "the seat was not released, and comes free when its lease lapses: %v", err)
-		}
-	}()
-	if err != nil {
-		return err
+	seat, signal, err := o.acquire(cmd, licensing, job.Signals())
+	keeper := &seatKeeper{cmd: cmd, licensing: licensing, job: job, onLoss: o.onLoss, seat: seat}
+	defer keeper.release()
+	switch {
+	case signal != nil:
+		return supervise.KilledBy(signal), nil
+	case err != nil:
+		return supervise.Exit{}, err
 	}
+	return runWithSeat(cmd, job, keeper)
+}
 
-	mustStop, stop := context.WithCancelCause(cmd.Context())
-	defer stop(nil)
-	defer context.AfterFunc(seat.Context(), func() {
-		if cause := context.Cause(seat.Context()); o.onLoss == "warn" {
-			printStderr(cmd, "warning: the seat is lost, and the command runs on without one: %v", cause)
-		} else {
+// runWithSeat runs the job until it ends, or the keeper says that it must stop.
+func runWithSeat(cmd *cobra.Command, job *supervise.Job, keeper *seatKeeper) (supervise.Exit, error) {
+	ctx, stop := context.WithCancelCause(cmd.Context())
+	var keeping sync.WaitGroup
+	keeping.Go(func() {
+		if err := keeper.keep(ctx); err != nil && ctx.Err() == nil {
 			printStderr(cmd, "the seat is lost; stopping the command")
-			stop(cause)
+			stop(err)
 		}
-	})()
-	status, err := supervise.Run(mustStop, command, signals, o.killAfter)
+	})
+	exit, err := job.Run(ctx)
+	loss := context.Cause(ctx)
+	stop(nil)
+	keeping.Wait()
 	switch {
 	case err != nil:
-		return cannotRun(err)
-	case mustStop.Err() != nil:
-		return withExitStatus(context.Cause(mustStop))
+		return exit, cannotRun(err)
+	case loss != nil:
+		return exit, withExitStatus(loss)
 	}
-	return &exitError{status: status}
+	return exit, nil
 }
 
 // acquire gets a seat unless a signal comes first. If both happen at once, it
-// returns the seat with the error, and the caller must close it.
-func (o runOptions) acquire(cmd *cobra.Command, licensing *client.Client, signals <-chan os.Signal) (seat *client.Seat, err error) {
+// returns the seat with the signal, and the caller must close it.
+func (o runOptions) acquire(cmd *cobra.Command, licensing *client.Client, signals <-chan os.Signal) (seat *client.Seat, signal os.Signal, err error) {
 	ctx, cancel := context.WithCancel(cmd.Context())
 	defer cancel()
 	get := licensing.Acquire
@@ -130,22 +144,26 @@ func (o runOptions) acquire(cmd *cobra.Command, licensing *client.Client, signal
 		seat, err = get(ctx)
 	}()
 	select {
-	case s := <-signals:
+	case signal = <-signals:
 		cancel()
 		<-done
-		return seat, &exitError{status: supervise.SignalStatus(s)}
+		return seat, signal, nil
 	case <-done:
 	}
 	switch {
 	case err == nil:
-		return seat, nil
+		return seat, nil, nil
 	case errors.Is(err, client.ErrNoSeats) && o.wait:
 		err = fmt.Errorf("%w, still after %v", client.ErrNoSeats, o.waitTimeout)
 	case errors.Is(err, client.ErrNoSeats):
 		printHolders(cmd, licensing)
 		err = fmt.Errorf("%w; --wait waits for one", client.ErrNoSeats)
+	case errors.Is(err, client.ErrHolderLimit) && o.wait:
+		err = fmt.Errorf("%w, still after %v", client.ErrHolderLimit, o.waitTimeout)
+	case errors.Is(err, client.ErrHolderLimit):
+		err = fmt.Errorf("%w; --wait waits for one to end", client.ErrHolderLimit)
 	}
-	return nil, withExitStatus(err)
+	return nil, nil, withExitStatus(err)
 }
 
 // cannotRun gives err the exit status that a shell would: 127 if the command was not

@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -32,7 +34,10 @@ func (p *statusPrinter) print(status client.Status) {
 		if p.reportedProblem {
 			printStderr(p.cmd, "holding a seat")
 		}
-		p.reportedProblem = false
+		// From now on, any checkout is for a lost seat, and waits.
+		p.reportedProblem, p.waits = false, true
+	case client.Ended:
+		p.reportedProblem = true
 	default:
 	}
 }
@@ -42,14 +47,14 @@ func (p *statusPrinter) printWaiting(status client.Status) {
 	case errors.Is(status.Err, client.ErrBusy):
 		return // This is normal when many clients start at once.
 	case errors.Is(status.Err, client.ErrUnavailable):
-		printStderr(p.cmd, "%v; trying again", status.Err)
+		printStderr(p.cmd, "%v; trying again", plainly(status.Err))
 	case !p.waits:
 		return
 	default:
 		if status.Position > 0 {
 			printStderr(p.cmd, "waiting for a seat: position %d in the queue", status.Position)
 		} else {
-			printStderr(p.cmd, "waiting for a seat: %v", status.Err)
+			printStderr(p.cmd, "waiting for a seat: %v", plainly(status.Err))
 		}
 		if !p.printedHolders {
 			p.printedHolders = true
@@ -57,6 +62,31 @@ func (p *statusPrinter) printWaiting(status client.Status) {
 		}
 	}
 	p.reportedProblem = true
+}
+
+// plainError is an error in other words.
+type plainError struct {
+	error
+	text string
+}
+
+func (e plainError) Error() string { return e.text }
+
+func (e plainError) Unwrap() error { return e.error }
+
+// The service explains these errors to those who call the API, in terms of headers and
+// requests.
+var explainedForTheAPI = []error{
+	client.ErrNoSeats, client.ErrHolderLimit, client.ErrBusy, client.ErrInvalidKey, client.ErrRevoked, client.ErrLeaseLost,
+}
+
+// plainly replaces such an explanation in err with the client's own words.
+func plainly(err error) error {
+	answer, ok := errors.AsType[*client.Error](err)
+	if !ok || !slices.Contains(explainedForTheAPI, answer.Unwrap()) {
+		return err
+	}
+	return plainError{err, strings.Replace(err.Error(), answer.Error(), answer.Code+": "+answer.Unwrap().Error(), 1)}
 }
 
 const maxHoldersPrinted = 20

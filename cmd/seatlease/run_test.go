@@ -4,6 +4,7 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"io"
 	"net/http/httptest"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/seatlease/seatlease/internal/api"
 	"github.com/seatlease/seatlease/internal/testkit/apitest"
@@ -46,18 +48,33 @@ type wrapper struct {
 	out   *bufio.Reader
 }
 
-func (s site) start(args ...string) wrapper {
-	cmd := exec.CommandContext(s.t.Context(), "seatlease", args...)
+// patience is how long a test waits for what should happen at once.
+const patience = 60 * time.Second
+
+// command returns a program that is killed if the test has to wait too long for it.
+func (s site) command(program string, args ...string) *exec.Cmd {
+	ctx, cancel := context.WithTimeout(s.t.Context(), patience)
+	s.t.Cleanup(cancel)
+	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Env = environment(s.t, s.env)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // no terminal, as in a CI job
+	return cmd
+}
+
+// launch starts cmd without a terminal, as in a CI job.
+func (s site) launch(cmd *exec.Cmd) wrapper {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	stdin, err := cmd.StdinPipe()
 	expect.OK(s.t, err)
 	out, err := cmd.StdoutPipe()
 	expect.OK(s.t, err)
-	cmd.Stderr = cmd.Stdout
+	if cmd.Stderr == nil {
+		cmd.Stderr = cmd.Stdout
+	}
 	expect.OK(s.t, cmd.Start())
 	return wrapper{cmd, s.t, stdin, bufio.NewReader(out)}
 }
+
+func (s site) start(args ...string) wrapper { return s.launch(s.command("seatlease", args...)) }
 
 func (s site) run(script string, flags ...string) wrapper {
 	return s.start(append(append([]string{"run"}, flags...), "--", "sh", "-c", script)...)

@@ -3,127 +3,112 @@
 package supervise
 
 import (
+	"errors"
+	"io/fs"
 	"os"
-	"os/exec"
 	"os/signal"
 	"syscall"
-	"time"
-
-	"golang.org/x/sys/unix"
 )
 
-var forwarded = []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2}
-
-// child is a running command. On a terminal it stays in our process group, so that
-// job control works. Elsewhere it gets a new group, so that a signal also reaches
-// every process that it starts.
+// child is the command's process. On a terminal it stays in our process group, so that
+// job control works. Elsewhere it gets a new group, which a watchdog can kill.
+//
+// One goroutine both reaps and signals, so a child's id is never used after it is freed.
 type child struct {
-	process  *os.Process
-	terminal *os.File  // nil without one
-	watchdog *exec.Cmd // leads the command's process group; nil on a terminal
+	path      string
+	args      []string
+	inherited []int // descriptors above 2
+
+	pid     int
+	exit    *Exit          // nil until it has ended
+	changed chan os.Signal // says when to call collect
+
+	signals     chan os.Signal // caught, and not yet passed on
+	terminal    *os.File       // nil without one
+	watchdog    *helper        // leads the command's process group; nil on a terminal
+	witness     *helper
+	askedToStop bool // We have passed on a signal such as SIGTSTP.
+
+	// These tell the work from other processes.
+	strangers map[processID]bool // our descendants from before the command started
+	known     map[processID]bool // once seen to be work
+	suspended map[processID]bool // stopped by us
 }
 
-func start(cmd *exec.Cmd) (*child, error) {
-	c := &child{}
-	cmd.SysProcAttr = &syscall.SysProcAttr{}
-	dieWithParent(cmd.SysProcAttr)
+func newChild(path string, args []string) *child {
+	return &child{
+		path: path, args: args, inherited: inheritedDescriptors(),
+		changed:   make(chan os.Signal, 1),
+		strangers: map[processID]bool{}, known: map[processID]bool{}, suspended: map[processID]bool{},
+	}
+}
+
+func (c *child) start(signals chan os.Signal) (err error) {
+	c.signals = signals
+	signal.Notify(c.changed, syscall.SIGCHLD)
+	c.noteStrangers()
+	attr := &syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{0, 1, 2}, Sys: &syscall.SysProcAttr{}}
+	dieWithParent(attr.Sys)
+	adoptOrphans()
+
+	setInheritable(c.inherited, false)
+	c.witness = startWitness()
 	if c.terminal, _ = os.Open("/dev/tty"); c.terminal == nil {
 		if c.watchdog = startWatchdog(); c.watchdog != nil {
-			cmd.SysProcAttr.Setpgid, cmd.SysProcAttr.Pgid = true, c.watchdog.Process.Pid
+			attr.Sys.Setpgid, attr.Sys.Pgid = true, c.watchdog.pid
 		}
 	}
-	if err := cmd.Start(); err != nil {
-		c.close()
-		return nil, err
-	}
-	c.process = cmd.Process
-	return c, nil
-}
+	setInheritable(c.inherited, true)
 
-// startWatchdog starts a shell that leads a new process group. If this process dies,
-// the shell's standard input closes and it kills the group. startWatchdog returns
-// nil on a system without a shell.
-func startWatchdog() *exec.Cmd {
-	watchdog := exec.Command("/bin/sh", "-c", `trap '' HUP INT QUIT TERM USR1 USR2; read -r _; kill -KILL 0`)
-	watchdog.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	if _, err := watchdog.StdinPipe(); err == nil && watchdog.Start() == nil {
-		return watchdog
+	catchJobSignals(signals)
+	c.pid, err = syscall.ForkExec(c.path, c.args, attr)
+	if errors.Is(err, syscall.ENOEXEC) {
+		// A file without "#!" is a shell script, as it is to execvp(3).
+		c.pid, err = syscall.ForkExec(shell, append([]string{"sh", "--", c.path}, c.args[1:]...), attr)
 	}
+	if err != nil {
+		return &fs.PathError{Op: "exec", Path: c.path, Err: err}
+	}
+	catchIgnoredSignals(signals)
+	releaseDescriptors(c.inherited)
 	return nil
 }
 
-func (c *child) stopWatchdog() {
-	if c.watchdog != nil {
-		_ = c.watchdog.Process.Kill()
-		_ = c.watchdog.Wait()
-		c.watchdog = nil
+// collect reaps every child that has ended, orphans included. If the command has
+// stopped, it returns the signal that stopped it.
+func (c *child) collect() (stoppedBy os.Signal) {
+	for {
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG|syscall.WUNTRACED, nil)
+		switch {
+		case errors.Is(err, syscall.EINTR):
+		case pid <= 0:
+			return stoppedBy
+		case pid != c.pid || c.exit != nil:
+			c.watchdog.noteStatus(pid, status)
+			c.witness.noteStatus(pid, status)
+		case status.Stopped():
+			stoppedBy = status.StopSignal()
+		case status.Signaled():
+			c.exit, stoppedBy = new(KilledBy(status.Signal())), nil
+		default:
+			c.exit, stoppedBy = &Exit{Status: status.ExitStatus()}, nil
+		}
+	}
+}
+
+// signalCommand ignores errors, since nothing can be done about a command that has
+// become another user's.
+func (c *child) signalCommand(s syscall.Signal) {
+	if c.exit == nil {
+		_ = syscall.Kill(c.pid, s)
 	}
 }
 
 func (c *child) close() {
-	c.stopWatchdog()
+	c.watchdog.kill()
+	c.witness.kill()
 	if c.terminal != nil {
 		c.terminal.Close()
-	}
-}
-
-// signal sends s to the command and its group. It ignores errors, which only mean
-// that the command has already exited.
-func (c *child) signal(s syscall.Signal) {
-	if c.watchdog != nil {
-		_ = syscall.Kill(-c.watchdog.Process.Pid, s)
-		// A command such as timeout(1) moves to a group of its own, and must then be
-		// signalled directly.
-		if group, _ := syscall.Getpgid(c.process.Pid); group == c.watchdog.Process.Pid {
-			return
-		}
-	}
-	_ = c.process.Signal(s)
-}
-
-// forward passes a signal on, unless the terminal has already sent it to the
-// command. To many programs a second Ctrl-C means "do not clean up".
-func (c *child) forward(s os.Signal) {
-	if (s == syscall.SIGINT || s == syscall.SIGQUIT) && c.terminal != nil && inForeground(c.terminal) {
-		return
-	}
-	c.signal(s.(syscall.Signal))
-}
-
-func inForeground(terminal *os.File) bool {
-	group, err := unix.IoctlGetInt(int(terminal.Fd()), unix.TIOCGPGRP)
-	return err == nil && group == syscall.Getpgrp()
-}
-
-// waitForGroup waits for the processes that the command left behind, and kills them
-// at the deadline.
-func (c *child) waitForGroup(deadline <-chan time.Time) {
-	if c.watchdog == nil {
-		return
-	}
-	group := -c.watchdog.Process.Pid
-	c.stopWatchdog()
-	for syscall.Kill(group, 0) == nil {
-		select {
-		case <-deadline:
-			_ = syscall.Kill(group, syscall.SIGKILL)
-			return
-		case <-time.After(20 * time.Millisecond):
-		}
-	}
-}
-
-// PassInterrupt ends this process by SIGINT if status is that of a Ctrl-C. Only
-// then does a shell stop the script or loop that it is running.
-func PassInterrupt(status int) {
-	terminal, err := os.Open("/dev/tty")
-	if err != nil {
-		return
-	}
-	defer terminal.Close()
-	if status == SignalStatus(syscall.SIGINT) && inForeground(terminal) {
-		signal.Reset(syscall.SIGINT)
-		_ = syscall.Kill(os.Getpid(), syscall.SIGINT)
-		time.Sleep(time.Second) // Give the signal time to arrive.
 	}
 }

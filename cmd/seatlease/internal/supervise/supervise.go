@@ -1,5 +1,6 @@
 // Package supervise runs a command in place of this process, as far as anyone
-// outside can tell: streams, the terminal, signals and the exit status pass through.
+// outside can tell: descriptors, the terminal, signals and the exit status pass through.
+// Meanwhile it can pause or stop the work, which is the command and all that it starts.
 package supervise
 
 import (
@@ -7,72 +8,149 @@ import (
 	"errors"
 	"os"
 	"os/exec"
-	"os/signal"
 	"runtime"
+	"slices"
 	"syscall"
 	"time"
 )
 
-// Signals starts catching the signals that [Run] passes on. One that this
-// process was told to ignore, as by nohup, stays ignored for the command too.
-func Signals() <-chan os.Signal {
-	signals := make(chan os.Signal, len(forwarded))
-	for _, s := range forwarded {
-		if !signal.Ignored(s) {
-			signal.Notify(signals, s)
-		}
-	}
-	return signals
+// Exit is how a command ended.
+type Exit struct {
+	Status      int  // as in a shell, so 128 + the signal if one killed it
+	Interrupted bool // SIGINT killed it
 }
 
 // SignalStatus is the exit status of a process that s has killed, as in a shell.
 func SignalStatus(s os.Signal) int { return 128 + int(s.(syscall.Signal)) }
 
-// Run runs cmd to its end, and returns its exit status. When ctx ends it asks
-// the command to stop, and kills it after killAfter.
-func Run(ctx context.Context, cmd *exec.Cmd, signals <-chan os.Signal, killAfter time.Duration) (int, error) {
+// KilledBy returns the Exit of a process that s has killed.
+func KilledBy(s os.Signal) Exit {
+	return Exit{Status: SignalStatus(s), Interrupted: s == os.Interrupt}
+}
+
+// Job is a command to be run. It takes over this process's signals, descriptors and
+// children, so a process can have only one.
+type Job struct {
+	child     *child
+	killAfter time.Duration
+	signals   chan os.Signal
+	requests  chan func()   // for Run to carry out
+	done      chan struct{} // closed when Run returns
+
+	paused     bool
+	pauseAgain <-chan time.Time // fires when paused work has had its time to act on a signal
+}
+
+// NewJob finds the command as env(1) would, and starts catching signals. Work that
+// is asked to stop has killAfter to do so.
+func NewJob(args []string, killAfter time.Duration) (*Job, error) {
+	path, err := exec.LookPath(args[0])
+	if errors.Is(err, exec.ErrDot) && runtime.GOOS != "windows" {
+		err = nil // The user's PATH names ".", whereas Windows looks there unasked.
+	}
+	if err != nil {
+		return nil, err
+	}
+	j := &Job{
+		child:     newChild(path, args),
+		killAfter: killAfter,
+		signals:   make(chan os.Signal, 64),
+		requests:  make(chan func()),
+		done:      make(chan struct{}),
+	}
+	catchFatalSignals(j.signals)
+	return j, nil
+}
+
+// Signals delivers, until Run is called, the signals that would have killed the command.
+func (j *Job) Signals() <-chan os.Signal { return j.signals }
+
+// Pause suspends the work, and returns once it has done so.
+func (j *Job) Pause() { j.do(func() { j.paused = true; j.child.suspend() }) }
+
+// Resume continues the work that Pause suspended.
+func (j *Job) Resume() { j.do(func() { j.paused, j.pauseAgain = false, nil; j.child.resume() }) }
+
+// do has Run call f, unless the job ends first.
+func (j *Job) do(f func()) {
+	called := make(chan struct{})
+	select {
+	case j.requests <- func() { f(); close(called) }:
+		<-called
+	case <-j.done:
+	}
+}
+
+// Run runs the command to its end. If ctx ends first, it stops the work.
+func (j *Job) Run(ctx context.Context) (Exit, error) {
+	defer close(j.done)
 	// Linux kills the command when the thread that started it ends, not the process.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
-	child, err := start(cmd)
-	if err != nil {
-		return 0, err
+	defer j.child.close()
+	if err := j.child.start(j.signals); err != nil {
+		return Exit{}, err
 	}
-	defer child.close()
-	exited := make(chan error, 1)
-	go func() { exited <- cmd.Wait() }()
-
-	stop := ctx.Done()
-	var kill <-chan time.Time
-	for {
-		select {
-		case s := <-signals:
-			child.forward(s)
-		case <-stop:
-			stop, kill = nil, time.After(killAfter)
-			child.signal(syscall.SIGTERM)
-		case <-kill:
-			kill = nil
-			child.signal(syscall.SIGKILL)
-		case err := <-exited:
-			if kill != nil {
-				// A shell dies at once, while what it started may still be saving its work.
-				child.waitForGroup(kill)
-			}
-			return exitStatus(err)
+	for j.child.exit == nil && ctx.Err() == nil {
+		var recheck <-chan time.Time
+		if j.paused && j.pauseAgain == nil {
+			// Anyone can continue a stopped process, as a shell's fg does.
+			j.child.suspend()
+			recheck = time.After(time.Second)
 		}
+		select {
+		case s := <-j.signals:
+			j.forward(s)
+		case <-j.child.changed:
+			if stoppedBy := j.child.collect(); stoppedBy != nil && !j.paused {
+				j.child.stopToo(stoppedBy)
+			}
+		case f := <-j.requests:
+			f()
+		case <-j.pauseAgain:
+			j.pauseAgain = nil
+		case <-recheck:
+		case <-ctx.Done():
+		}
+	}
+	// What a paused command leaves behind would otherwise stay suspended for ever.
+	if ctx.Err() != nil || j.paused {
+		j.stop()
+	}
+	return *j.child.exit, nil
+}
+
+var requestsToEnd = []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM}
+
+func (j *Job) forward(s os.Signal) {
+	if !j.paused {
+		j.child.forward(s)
+		return
+	}
+	j.child.forwardWhilePaused(s)
+	// A suspended process cannot act on a signal, not even by dying of it.
+	if slices.Contains(requestsToEnd, s) && j.pauseAgain == nil {
+		j.child.resume()
+		j.pauseAgain = time.After(j.killAfter)
 	}
 }
 
-func exitStatus(err error) (int, error) {
-	exit, ok := errors.AsType[*exec.ExitError](err)
-	if !ok {
-		return 0, err
+// stop asks the work to end, and kills what is left after killAfter. It waits for more
+// than the command, since a shell dies at once while its program is still saving.
+func (j *Job) stop() {
+	j.child.terminate()
+	deadline, killed := time.After(j.killAfter), false
+	for j.child.exit == nil || !killed && j.child.working() {
+		select {
+		case s := <-j.signals:
+			j.child.forward(s)
+		case <-j.child.changed:
+			j.child.collect()
+		case <-deadline:
+			j.child.kill()
+			killed = true
+		case <-time.After(50 * time.Millisecond):
+		}
 	}
-	if status := exit.Sys().(syscall.WaitStatus); status.Signaled() {
-		return SignalStatus(status.Signal()), nil
-	}
-	return exit.ExitCode(), nil
 }

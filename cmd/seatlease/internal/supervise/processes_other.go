@@ -1,0 +1,5 @@
+//go:build unix && !linux && !darwin
+
+package supervise
+
+func listProcesses() []process { return nil }
