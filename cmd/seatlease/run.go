@@ -153,6 +153,8 @@ func (o runOptions) acquire(cmd *cobra.Command, licensing *client.Client, signal
 	switch {
 	case err == nil:
 		return seat, nil, nil
+	case errors.Is(err, client.ErrNotBorrowed):
+		// The message also says what is wrong with the user's loan, which may be what holds the seat.
 	case errors.Is(err, client.ErrNoSeats) && o.wait:
 		err = fmt.Errorf("%w, still after %v", client.ErrNoSeats, o.waitTimeout)
 	case errors.Is(err, client.ErrNoSeats):

@@ -9,8 +9,10 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -30,8 +32,19 @@ type site struct {
 	env  map[string]string
 }
 
+// hearSignals keeps the commands under test from inheriting the signals that nohup,
+// or a shell's background job, ignores. They do not inherit a handler.
+var hearSignals = sync.OnceFunc(func() {
+	for _, s := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
+		if signal.Ignored(s) {
+			signal.Notify(make(chan os.Signal, 1), s)
+		}
+	}
+})
+
 func newSite(t *testing.T) site {
 	t.Parallel()
+	hearSignals()
 	s := site{Server: apitest.New(t, tabletest.Bolt(t)), t: t}
 	s.http = httptest.NewServer(s.Handler)
 	t.Cleanup(s.http.Close)

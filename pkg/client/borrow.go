@@ -123,7 +123,7 @@ func (c *Client) Return(ctx context.Context) error {
 		return err
 	}
 	if err := c.removeLoanFile(); err != nil {
-		return fmt.Errorf("the lease was returned, but its file is still there: %w", err)
+		return fmt.Errorf("the lease was returned, but its file is still there and still works offline; delete it: %w", err)
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -254,7 +255,7 @@ func TestARequestThatWasSavedWithoutItsHolderWaitsForThatHolder(t *testing.T) {
 		moved := restart()
 		moved.Holder = "ada@home"
 		w.failToBorrow(moved, unreachable)
-		w.refusesToLend(moved, client.ErrInvalidRequest, "idempotency_mismatch")
+		w.refusesToLend(moved, client.ErrInvalidRequest, "another holder")
 		w.borrow(restart())
 		w.ExpectStored(w.lic, 1)
 	})
@@ -329,5 +330,16 @@ func TestASeatWritesNothingWhileItsLoanIsBeingReturned(t *testing.T) {
 		time.Sleep(time.Minute)
 		lost(t, seat, client.ErrNotBorrowed)
 		expect.Equal(t, w.acquire(restart()).Lease().ID, next.ID)
+	})
+}
+
+func TestARequestThatNeverLeftTheMachineDoesNotBindTheNext(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		c := w.borrower()()
+		w.failToBorrow(c, func(*http.Request) (*http.Response, error) {
+			return nil, &net.OpError{Op: "dial", Err: os.ErrDeadlineExceeded}
+		})
+		expectNoFile(t, c)
+		expect.Equal(t, w.borrow(c).Claims.Lifetime(), day)
 	})
 }

@@ -23,6 +23,7 @@ type Lease struct {
 
 	secret   *string // It is a pointer so that printing a Lease does not show it.
 	deadline instant
+	ttl      time.Duration // how long it was given for
 	clock    *clock
 
 	// A place in the queue is a lease without a token.
@@ -156,11 +157,12 @@ func (c *Client) requestLease(ctx context.Context, timeout time.Duration, req re
 				return fmt.Errorf("%w: the answer has none", lease.ErrInvalidToken)
 			}
 			got.position, got.pollAfter = answer.Position, answer.pollAfter
-			got.deadline = sent + time.Duration(answer.ExpiresIn)*time.Second
+			got.ttl = time.Duration(answer.ExpiresIn) * time.Second
+			got.deadline = sent + got.ttl
 			return nil
 		}
 		claims, err := c.verify(answer.Token, got.ID, body.Nonce)
-		got.Claims, got.deadline = claims, sent+claims.Lifetime()
+		got.Claims, got.ttl, got.deadline = claims, claims.Lifetime(), sent+claims.Lifetime()
 		return err
 	})
 	return got, err

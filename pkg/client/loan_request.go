@@ -75,6 +75,8 @@ func (c *Client) finishLoan(ctx context.Context, saved loanFile, isNew bool) (Le
 	switch {
 	case err == nil:
 		return l, c.saveLoan(l)
+	case isNew && sendings == 0:
+		return Lease{}, noLoanError{err} // It never left this machine.
 	case isNoLoan(err), errors.Is(err, ErrUnavailable):
 		return Lease{}, err
 	case shouldFailOver(err) || l.secret != nil:
@@ -90,6 +92,7 @@ func (c *Client) finishLoan(ctx context.Context, saved loanFile, isNew bool) (Le
 		// An older program began the loan without saving its request, and this guess at it
 		// was wrong.
 		file.Request = nil
+		err = fmt.Errorf("%w: the loan was begun with another holder, product or pinned key; borrow again with those", ErrInvalidRequest)
 	}
 	return Lease{}, errors.Join(c.explainRefusal(file, err), c.writeLoanFile(file))
 }

@@ -180,6 +180,10 @@ func renewalPause(lifetime time.Duration, scatter bool) time.Duration {
 // shortened if the seat would otherwise be lost before the next try.
 func (s *seatState) retryPause(now instant, grace time.Duration) time.Duration {
 	asked, pause := retryAfter(s.err), backoff(s.failures)
+	// A service that comes back keeps its leases for one TTL, so try within that.
+	if ttl := s.serverLease.ttl; ttl > 0 && pause > ttl*2/3 {
+		pause = max(minPause, ttl/3+jitter.UpTo(ttl/3))
+	}
 	if !s.everHeld() {
 		// A place in the queue expires too, so retry in time to keep it.
 		if left := s.serverLease.deadline - now; left > 0 {

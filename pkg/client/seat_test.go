@@ -300,3 +300,29 @@ func TestWaitGetsASeatThatComesFree(t *testing.T) {
 		expect.OK(t, seat.Close())
 	})
 }
+
+func TestAfterALongOutageAHolderAndAWaiterAreBackWithinOneTTL(t *testing.T) {
+	for range 5 { // The pauses are random.
+		inWorld(t, 1, func(t *testing.T, w *world) {
+			w.Change(w.lic, `{"ttl_seconds":6,"skew_seconds":1}`)
+			holder, waiter := w.client(), w.client()
+			holder.Grace = time.Hour
+			seat := w.acquire(holder)
+			ctx, stop := context.WithCancel(t.Context())
+			defer stop()
+			go func() { _, _ = waiter.Wait(ctx) }()
+			time.Sleep(time.Second)
+
+			w.spoil(unreachable)
+			stoppedAt := time.Now()
+			time.Sleep(5 * time.Minute)
+			_, err := w.Service.Pools.ExtendAfterOutage(t.Context(), stoppedAt)
+			expect.OK(t, err)
+			w.spoil(nil)
+			time.Sleep(8 * time.Second)
+			now := w.Show(w.lic)
+			expect.Equal(t, []int{now.Used, now.Waiting, int(now.Checkouts)}, []int{1, 1, 1})
+			expect.Equal(t, seat.Status().State, client.Held)
+		})
+	}
+}
