@@ -134,13 +134,15 @@ func TestACommentDoesNotBecomeASigningKey(t *testing.T) {
 
 	f.write("signing-secret", apitest.SigningSecret+"\n")
 	f.use(func(c apitest.Client) { c.NewLicense(1) })
-	for _, line := range []string{comment, "# short", "// kept in the vault, under licensing and production"} {
+	for _, line := range []string{comment, "# short", "// kept in the vault, under licensing and production", apitest.SigningSecret + "2," + comment} {
 		f.write("signing-secret", apitest.SigningSecret+"\r\n"+line)
 		expect.Contains(t, f.refusal(), "line 2", "comment")
 	}
 
-	f.write("signing-secret", apitest.SigningSecret+"\n#a-secret-from-a-password-manager-0123456789\nthis sentence may be a note or a passphrase\n")
-	expect.Contains(t, f.use(func(apitest.Client) {}), "line 3", "reads like a sentence")
+	for _, line := range []string{"this sentence may be a note or a passphrase", "#a-note-or-a-secret-from-a-password-manager", apitest.SigningSecret + " # new"} {
+		f.write("signing-secret", apitest.SigningSecret+"\n"+line)
+		expect.Contains(t, f.use(func(apitest.Client) {}), "line 2", "may be a note")
+	}
 }
 
 func TestAStoreThatWasSignedForWithACommentKeepsItsKeys(t *testing.T) {
@@ -208,21 +210,22 @@ func TestADamagedFileGetsOneLineAndIsLeftAsItIs(t *testing.T) {
 		return damaged
 	}
 	for name, damaged := range map[string][]byte{
-		"empty":                 {},
-		"cut within its header": whole[:100],
-		"cut short":             whole[:4*page],
-		"first header zeroed":   zeroed(0, page),
-		"second header zeroed":  zeroed(page, 2*page),
-		"data zeroed":           zeroed(2*page, len(whole)),
-		"another kind of file":  bytes.Repeat([]byte("not a database\n"), 2000),
+		"a header's number zeroed": zeroed(page+64, page+72),
+		"empty":                    {},
+		"cut within its header":    whole[:100],
+		"cut short":                whole[:4*page],
+		"first header zeroed":      zeroed(0, page),
+		"second header zeroed":     zeroed(page, 2*page),
+		"data zeroed":              zeroed(2*page, len(whole)),
+		"another kind of file":     bytes.Repeat([]byte("not a database\n"), 2000),
 	} {
 		t.Run(name, func(t *testing.T) {
 			f.t = t
 			f.write("seatlease.db", string(damaged))
-			expect.Contains(t, f.refusal(), f.path("seatlease.db"), "damaged", "backup.md")
+			refusal := f.refusal()
+			expect.Contains(t, refusal, f.path("seatlease.db"), "damaged", "backup.md")
 			exported, _ := f.command("", "export").CombinedOutput()
-			expect.Contains(t, string(exported), f.path("seatlease.db"), "damaged", "backup.md")
-			expect.Equal(t, bytes.Count(exported, []byte("\n")), 1)
+			expect.Equal(t, string(exported), refusal)
 			after, err := os.ReadFile(f.path("seatlease.db"))
 			expect.OK(t, err)
 			expect.Equal(t, bytes.Equal(after, damaged), true)
@@ -270,4 +273,11 @@ func TestACrashBringsBackNoLeaseThatHadLapsed(t *testing.T) {
 		}
 	})
 	f.use(func(c apitest.Client) { c.Seat(lic, "newcomer") })
+}
+
+func TestKeysThatMayHaveChangedOnAStoreWithoutLicensesAreWarnedOfOnce(t *testing.T) {
+	f := newFolder(t)
+	f.write("signing-secret", utf16(t, apitest.SigningSecret))
+	expect.Contains(t, f.use(func(apitest.Client) {}), "WARN", "UTF-16", "seatlease keys")
+	expect.Equal(t, strings.Contains(f.use(func(apitest.Client) {}), "WARN"), false)
 }

@@ -63,10 +63,10 @@ safe. They will then trust it on the day that you add it to the service.`,
 			if err != nil {
 				return err
 			}
-			if doubt := cmp.Or(settings.FindComment(args[0], secret), settings.FindSentence(args[0], secret)); doubt != nil {
+			if doubt := cmp.Or(settings.FindComment(args[0], secret), settings.FindNote(args[0], secret)); doubt != nil {
 				printStderr(cmd, "warning: %v", doubt)
 			}
-			keyring, err := settings.Keyring(secret)
+			keyring, err := settings.KeyringFrom(args[0], secret)
 			if err != nil {
 				return err
 			}

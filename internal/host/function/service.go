@@ -80,7 +80,7 @@ func newConfig(ctx context.Context, secrets needs) (host.Config, error) {
 			if secret, secretErr = readSecret(ctx, awsConfig, settings.SigningSecret); secretErr == nil {
 				cfg.Keyring, secretErr = settings.Keyring(secret)
 				// A function cannot tell whether applications pin such a key, so it only warns.
-				if doubt := cmp.Or(settings.FindComment(settings.SigningSecret, secret), settings.FindSentence(settings.SigningSecret, secret)); doubt != nil {
+				if doubt := cmp.Or(settings.FindComment(settings.SigningSecret, secret), settings.FindNote(settings.SigningSecret, secret)); doubt != nil {
 					cfg.Log.Warn(doubt.Error())
 				}
 			}

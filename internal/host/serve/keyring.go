@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -20,10 +21,10 @@ func (s *store) loadKeyring(ctx context.Context, source, secrets string) (err er
 	if err := s.checkComments(ctx, source, secrets); err != nil {
 		return err
 	}
-	if s.Keyring, err = settings.Keyring(secrets); err != nil {
-		return err
+	if s.Keyring, err = settings.KeyringFrom(source, secrets); err != nil {
+		return cmp.Or(settings.FindComment(source, secrets), err)
 	}
-	if doubt := settings.FindSentence(source, secrets); doubt != nil {
+	if doubt := settings.FindNote(source, secrets); doubt != nil {
 		s.warn("%v", doubt)
 	}
 	if !s.issuedUnder(ctx, s.Keyring) {
@@ -58,11 +59,17 @@ func (s *store) loadFolderKeyring(ctx context.Context, folder Folder) error {
 func (s *store) keepUndecodedKeyring(ctx context.Context, path, decoded string) bool {
 	saved, _ := os.ReadFile(path) // If it cannot be read, the caller says so.
 	undecoded, err := settings.CheckSecret(path, string(saved))
-	if err != nil || undecoded == decoded || !s.hasLicenses(ctx) {
+	if err != nil || undecoded == decoded {
 		return false
 	}
 	keyring, err := settings.Keyring(undecoded)
 	if err != nil || !s.issuedUnder(ctx, keyring) {
+		return false
+	}
+	if !s.hasLicenses(ctx) {
+		if checked, _ := s.secretsWereChecked(ctx); !checked {
+			s.warn("%s is in UTF-16, from which the first release derived other keys; if an application pins one of those, take `seatlease keys` again", path)
+		}
 		return false
 	}
 	s.Keyring = keyring
@@ -75,19 +82,25 @@ func (s *store) keepUndecodedKeyring(ctx context.Context, path, decoded string) 
 // with secrets that had no comment. Any that they have later is new.
 const attrNoComments = "noComments"
 
+func (s *store) secretsWereChecked(ctx context.Context) (bool, error) {
+	items, err := table.Retry(ctx, func() ([]table.Item, error) { return s.Table.Get(ctx, table.FormatKey) })
+	return err == nil && items[0][attrNoComments] != nil, err
+}
+
 // checkComments refuses a comment among the secrets, unless the first release,
 // which took it for a secret, may have published its key.
 func (s *store) checkComments(ctx context.Context, source, secrets string) error {
-	items, err := table.Retry(ctx, func() ([]table.Item, error) { return s.Table.Get(ctx, table.FormatKey) })
+	hadNone, err := s.secretsWereChecked(ctx)
 	if err != nil {
 		return err
 	}
-	comment, hadNone := settings.FindComment(source, secrets), items[0][attrNoComments] != nil
+	comment := settings.FindComment(source, secrets)
 	switch {
 	case comment != nil && (hadNone || !s.hasLicenses(ctx)):
 		return fmt.Errorf("%w; remove it", comment)
 	case comment != nil:
-		s.warn("%v. It stays one, since applications may pin it, but anyone who guesses it can sign leases: retire it as docs/keys.md describes", comment)
+		s.warn("%v, and anyone who guesses it can sign leases. It is used, because an earlier release may have published its key: "+
+			"if so, retire it as docs/keys.md describes, and if it is new, remove it", comment)
 	case !hadNone:
 		// If this fails, as on a full disk, the next start tries again.
 		_, _ = s.Table.Update(ctx, table.Update(table.FormatKey, table.Set(attrNoComments, true)))

@@ -136,8 +136,11 @@ func openFolder(ctx context.Context, folder Folder) (store, error) {
 	if err != nil {
 		return store{}, errors.Join(err, t.Close())
 	}
-	if strings.Contains(s.AdminToken, "\n") {
-		s.warn("the admin token has several lines, so no request can send it; leave only the token")
+	if strings.Contains(s.AdminToken, "\n") || settings.IsComment(s.AdminToken) {
+		s.warn("the admin token has several lines or is a comment; leave only the token")
+	}
+	if t.ReadOnly() {
+		s.warn("%s cannot be written, so checkouts, heartbeats and changes are refused as busy until that is put right and serve is restarted", folder.path(databaseFile))
 	}
 	return s, nil
 }

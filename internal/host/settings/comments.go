@@ -3,41 +3,51 @@ package settings
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/seatlease/seatlease/internal/signing"
 )
 
-// A made-up secret may start with any of these marks, but has no space.
-var comment = regexp.MustCompile(`^(#|//|;).*\s`)
+var (
+	commentMark     = regexp.MustCompile(`^(#|//|;)`)
+	trailingComment = regexp.MustCompile(`\s(#|//)`)
+)
 
-// FindComment reports the first line of the signing secrets that is a comment.
-// source names them. The error leaves the line's text out, since it may be a secret.
+// IsComment reports whether a secret is surely a comment. A made-up secret may
+// start like one, but has no space.
+func IsComment(secret string) bool {
+	return commentMark.MatchString(secret) && len(strings.Fields(secret)) > 1
+}
+
+// FindComment reports the first comment among the signing secrets, which source
+// names. The error leaves its text out, since that may be a secret after all.
 func FindComment(source, secrets string) error {
-	if n := findLine(secrets, comment.MatchString); n > 0 {
-		return fmt.Errorf("line %d of %s is a comment, but every line there is taken for a signing secret", n, source)
+	if line := findSecret(secrets, IsComment); line > 0 {
+		return fmt.Errorf("line %d of %s has a comment, but all that is there is taken for signing secrets", line, source)
 	}
 	return nil
 }
 
-// FindSentence reports the first line that may be a note, though it may as well be
-// a passphrase. One that stands alone must be the secret.
-func FindSentence(source, secrets string) error {
-	isSentence := func(line string) bool {
-		return len(strings.Fields(line)) > 3 && !strings.Contains(line, ",") && !comment.MatchString(line) && !strings.HasPrefix(line, signing.Retired)
-	}
-	if n := findLine(secrets, isSentence); n > 0 && strings.Contains(secrets, "\n") {
-		return fmt.Errorf("line %d of %s reads like a sentence, and is used as a signing secret; if it is a note, remove it", n, source)
-	}
-	return nil
-}
-
-// findLine returns the number of the first line that matches, or 0.
-func findLine(text string, matches func(string) bool) int {
-	for i, line := range strings.Split(text, "\n") {
-		if matches(strings.TrimSpace(line)) {
-			return i + 1
+// FindNote reports the first secret that may be a note, though it may as well be
+// a passphrase. One that stands alone must be the secret, but may end in a note.
+func FindNote(source, secrets string) error {
+	several := strings.ContainsAny(secrets, ",\n")
+	mayBeNote := func(secret string) bool {
+		if IsComment(secret) || strings.HasPrefix(secret, signing.Retired) {
+			return false
 		}
+		return trailingComment.MatchString(secret) || several && (commentMark.MatchString(secret) || len(strings.Fields(secret)) > 3)
 	}
-	return 0
+	if line := findSecret(secrets, mayBeNote); line > 0 {
+		return fmt.Errorf("line %d of %s has what may be a note, and all of it is used for signing; if it is one, remove it", line, source)
+	}
+	return nil
+}
+
+// findSecret returns the line of the first secret that matches, or 0.
+func findSecret(secrets string, matches func(string) bool) int {
+	return 1 + slices.IndexFunc(strings.Split(secrets, "\n"), func(line string) bool {
+		return slices.ContainsFunc(strings.Split(line, ","), func(secret string) bool { return matches(strings.TrimSpace(secret)) })
+	})
 }

@@ -73,14 +73,17 @@ func CheckSecret(source, value string) (string, error) {
 
 // Keyring reads the value of [SigningSecret]: secrets between commas or on lines
 // of their own, oldest first.
-func Keyring(value string) (*signing.Keyring, error) {
+func Keyring(value string) (*signing.Keyring, error) { return KeyringFrom(SigningSecret, value) }
+
+// KeyringFrom is [Keyring] for secrets that may come from a file. source names them in errors.
+func KeyringFrom(source, value string) (*signing.Keyring, error) {
 	var secrets []string
 	for entry := range strings.FieldsFuncSeq(value, func(r rune) bool { return r == ',' || r == '\n' }) {
 		bare, retired := strings.CutPrefix(strings.TrimSpace(entry), signing.Retired)
 		if bare == "" {
 			continue
 		}
-		secret, err := CheckSecret(fmt.Sprintf("secret %d of %s", len(secrets)+1, SigningSecret), bare)
+		secret, err := CheckSecret(fmt.Sprintf("secret %d of %s", len(secrets)+1, source), bare)
 		if err != nil {
 			return nil, err
 		}
@@ -91,7 +94,7 @@ func Keyring(value string) (*signing.Keyring, error) {
 	}
 	ring := signing.NewKeyring(secrets...)
 	if len(ring.PublicKeys().Keys) == 0 {
-		return nil, fmt.Errorf("%s has no secret that is not retired", SigningSecret)
+		return nil, fmt.Errorf("%s has no secret that is not retired", source)
 	}
 	return ring, nil
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/fnv"
 	"io/fs"
 	"os"
 	"runtime/debug"
@@ -23,10 +24,16 @@ var (
 // Open opens the file at path, or creates it. If the file cannot be written, the
 // table can still be read, and its writes are busy.
 func Open(path string) (*Table, error) {
-	db, err := openChecked(path, false)
+	// The check comes first, since opening a file for writing already trusts some of it.
+	if t, err := OpenReadOnly(path); err == nil {
+		_ = t.Close()
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	db, err := openFile(path, false)
 	if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) {
-		if t, readErr := OpenReadOnly(path); !errors.Is(readErr, fs.ErrNotExist) {
-			return t, readErr
+		if readable, readErr := openFile(path, true); readErr == nil {
+			return newTable(readable), nil
 		}
 	}
 	if err != nil {
@@ -39,40 +46,41 @@ func Open(path string) (*Table, error) {
 	return t, nil
 }
 
-// OpenReadOnly opens a file that exists, and never writes to it.
+// OpenReadOnly opens a file that exists, and never writes to it. It reads the whole
+// file once, so that damage shows now and not in some request.
 func OpenReadOnly(path string) (*Table, error) {
-	db, err := openChecked(path, true)
-	if err != nil {
-		return nil, err
-	}
-	return newTable(db), nil
-}
-
-// lockWait is not zero because to bbolt that means for ever.
-const lockWait = 200 * time.Millisecond
-
-// openChecked reads the whole file once, so that damage shows now and not in some request.
-func openChecked(path string, readOnly bool) (db *bbolt.DB, err error) {
 	// bbolt would take it for a new file, and every license would be gone without a word.
 	if info, err := os.Stat(path); err == nil && info.Size() == 0 {
 		return nil, damaged(path, "it is empty")
 	}
-	err = catchDamage(path, func() (err error) {
-		db, err = bbolt.Open(path, 0o600, &bbolt.Options{Timeout: lockWait, ReadOnly: readOnly, FreelistType: bbolt.FreelistMapType})
-		_, fromSystem := errors.AsType[syscall.Errno](err)
-		switch {
-		case errors.Is(err, bolterrors.ErrTimeout):
-			return fmt.Errorf("opening %s: %w", path, ErrLocked)
-		case fromSystem:
-			return err
-		case err != nil:
-			return damaged(path, err.Error())
-		}
-		return db.View(checkFile)
-	})
-	if err != nil && db != nil {
+	db, err := openFile(path, true)
+	if err != nil {
+		return nil, err
+	}
+	if err := catchDamage(path, func() error { return db.View(checkFile) }); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
+	return newTable(db), nil
+}
+
+// ReadOnly reports whether the file was opened so that every write is busy.
+func (t *Table) ReadOnly() bool { return t.db.IsReadOnly() }
+
+// lockWait is not zero because to bbolt that means for ever.
+const lockWait = 200 * time.Millisecond
+
+func openFile(path string, readOnly bool) (db *bbolt.DB, err error) {
+	options := &bbolt.Options{Timeout: lockWait, ReadOnly: readOnly, FreelistType: bbolt.FreelistMapType}
+	err = catchDamage(path, func() (err error) {
+		db, err = bbolt.Open(path, 0o600, options)
+		if _, fromSystem := errors.AsType[syscall.Errno](err); err == nil || fromSystem {
+			return err
+		}
+		if errors.Is(err, bolterrors.ErrTimeout) {
+			return fmt.Errorf("opening %s: %w", path, ErrLocked)
+		}
+		return damaged(path, err.Error())
+	})
 	return db, err
 }
 
@@ -86,16 +94,18 @@ func checkFile(tx *bbolt.Tx) error {
 	if info, err := file.Stat(); err == nil && info.Size() < tx.Size() {
 		return damaged(path, "it is cut short")
 	}
-	// The first two pages each describe a commit. With one of them gone, bbolt uses
+	// The first two pages each describe a commit. With one of them damaged, bbolt uses
 	// the other without a word, and that may lack a write which was acknowledged.
-	const magic, magicOffset = 0xED0CDAED, 16
+	const headerOffset, headerSize = 16, 56 // An FNV-1a checksum follows it.
 	for page := range 2 {
-		var found [4]byte
-		if _, err := file.ReadAt(found[:], int64(page*tx.DB().Info().PageSize+magicOffset)); err != nil {
+		var header [headerSize + 8]byte
+		if _, err := file.ReadAt(header[:], int64(page*tx.DB().Info().PageSize+headerOffset)); err != nil {
 			return err
 		}
-		if binary.NativeEndian.Uint32(found[:]) != magic {
-			return damaged(path, "one of its two headers is gone")
+		sum := fnv.New64a()
+		sum.Write(header[:headerSize])
+		if sum.Sum64() != binary.NativeEndian.Uint64(header[headerSize:]) {
+			return damaged(path, "one of its two headers is wrong")
 		}
 	}
 	return tx.ForEach(func(name []byte, bucket *bbolt.Bucket) error {

@@ -66,7 +66,7 @@ func (t *Table) runWriter() {
 				close(w.done)
 			}
 		case <-purge.C:
-			if !t.db.IsReadOnly() {
+			if !t.ReadOnly() {
 				purge.Reset(t.purge())
 			}
 		case <-t.closing:

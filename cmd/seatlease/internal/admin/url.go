@@ -27,6 +27,9 @@ func ParseURLs(typed string) ([]string, error) {
 // not repeat the text, which may hold a password.
 func ParseURL(typed string) (string, error) {
 	text := strings.TrimSpace(typed)
+	if text == "" {
+		return "", errors.New("is empty")
+	}
 	if !strings.Contains(text, "://") {
 		return "", errors.New("has no scheme; start it with https://, or with http:// for a local service")
 	}
