@@ -148,6 +148,38 @@ func TestASignalToRunsGroupReachesAllThatTheCommandStarted(t *testing.T) {
 	w.exits(143, "child")
 }
 
+func TestALauncherThatDiesOfASignalLeavesNoWorkBehind(t *testing.T) {
+	s := newSite(t)
+	w := s.run(`sh -c 'echo pid=$$; exec sleep 100 >/dev/null 2>&1'; echo done`)
+	program := w.pid()
+	expect.OK(t, w.Process.Signal(syscall.SIGTERM))
+	w.exits(143)
+	eventually(t, "the program has ended", func() bool { return hasEnded(program) })
+}
+
+func TestTwoQuickSignalsToRunsGroupBothReachTheCommandsChildren(t *testing.T) {
+	s := newSite(t)
+	for range 5 {
+		w := s.run(`trap : TERM HUP; sh -c 'trap "term=1" TERM; trap "hup=1" HUP; echo started; until [ "$term$hup" = 11 ]; do sleep 0.05; done; exit 0'`).await("started")
+		expect.OK(t, syscall.Kill(-w.Process.Pid, syscall.SIGTERM))
+		expect.OK(t, syscall.Kill(-w.Process.Pid, syscall.SIGHUP))
+		w.exits(0)
+	}
+}
+
+func TestNoWorkGoesOnWhileRunIsStopped(t *testing.T) {
+	s := newSite(t)
+	// It needs a parent in its session, or the system drops the signal that stops it.
+	w := s.launch(s.command("bash", "-c", `set -m; seatlease run -- sh -c 'echo pid=$PPID; setsid sh -c "echo pid=\$\$; exec sleep 100"; echo done' & read line`))
+	run, work := w.pid(), w.pid()
+	expect.OK(t, syscall.Kill(run, syscall.SIGTSTP))
+	eventually(t, "both have stopped", func() bool { return stateOf(run) == "T" && stateOf(work) == "T" })
+	expect.OK(t, syscall.Kill(run, syscall.SIGCONT))
+	eventually(t, "the work goes on", func() bool { return stateOf(work) == "S" })
+	expect.OK(t, syscall.Kill(work, syscall.SIGTERM))
+	w.await("done").send("\n").exits(0)
+}
+
 func TestUncommonSignalsArePassedOn(t *testing.T) {
 	s := newSite(t)
 	w := s.run(`for n in 14 6 11 24 28 18 40; do trap "echo got $n" $n; done; trap 'exit 7' TERM; echo started; while :; do sleep 0.05; done`).await("started")

@@ -155,3 +155,12 @@ func TestRunAtAHoldersCapWaitsAndSpeaksPlainly(t *testing.T) {
 	}
 	expect.Contains(t, said, "--wait waits", "as many leases")
 }
+
+func TestARevocationThatAJobWasCutOffFromStillCounts(t *testing.T) {
+	s := newSite(t)
+	s.Change(s.lic, `{"skew_seconds":300}`) // so that the lease is still there to be revoked
+	w, _, link := s.paused(`echo pid=$$; read line`)
+	s.revokeAll()
+	link.cut.Store(false)
+	w.exits(77, "revoked")
+}

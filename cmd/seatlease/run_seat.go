@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/seatlease/seatlease/cmd/seatlease/internal/supervise"
+	"github.com/seatlease/seatlease/internal/lib/jitter"
 	"github.com/seatlease/seatlease/pkg/client"
 )
 
@@ -39,21 +40,30 @@ func (k *seatKeeper) keep(ctx context.Context) error {
 		}
 		switch {
 		case k.onLoss == onLossWarn:
-			printStderr(k.cmd, "warning: the seat is lost, and the command runs on without one: %s", plainly(cause))
+			printStderr(k.cmd, "warning: the seat is lost, and the command runs on without one: %s", briefly(cause))
 			if errors.Is(cause, client.ErrRevoked) || !k.keepAsking(ctx) {
 				return nil
 			}
 		case k.onLoss == onLossPause && k.worthWaiting(cause):
 			k.job.Pause()
-			printStderr(k.cmd, "the seat is lost, and the command is paused until there is another: %s", plainly(cause))
+			printStderr(k.cmd, "the seat is lost, and the command is paused until there is another: %s", briefly(cause))
 			if err := k.waitForSeat(ctx); err != nil {
 				return err
 			}
 			k.job.Resume()
+			printStderr(k.cmd, "the command continues")
 		default:
 			return cause
 		}
 	}
+}
+
+// briefly leaves out the last failed request, which says little to someone whose job goes on.
+func briefly(loss error) error {
+	if errors.Is(loss, client.ErrLapsed) {
+		return errors.New("its lease was not renewed in time")
+	}
+	return plainly(loss)
 }
 
 // awaitLoss returns why the seat was lost, or nil if ctx ends first.
@@ -86,11 +96,38 @@ func atCapacity(err error) bool {
 // waitForSeat replaces the lost seat. It fails only on a refusal, or when ctx ends.
 func (k *seatKeeper) waitForSeat(ctx context.Context) error {
 	_ = k.seat.Close() // If the release fails, the lease lapses by itself.
+	if err := k.checkLostLease(ctx); err != nil {
+		return err
+	}
 	seat, err := k.licensing.Wait(ctx)
 	if err == nil {
 		k.seat = seat
 	}
 	return err
+}
+
+// checkLostLease asks about a lease that lapsed without a word from the service, which
+// may have revoked it meanwhile. It waits for an answer, as the next checkout would.
+func (k *seatKeeper) checkLostLease(ctx context.Context) error {
+	if !errors.Is(context.Cause(k.seat.Context()), client.ErrLapsed) {
+		return nil
+	}
+	for pause := time.Second; ; pause = min(2*pause, 10*time.Second) {
+		lease, err := k.licensing.Heartbeat(ctx, k.seat.Lease())
+		switch {
+		case err == nil:
+			// The service still counts it, and the job would wait behind its own lease.
+			_ = k.licensing.Release(ctx, lease)
+			return nil
+		case errors.Is(err, client.ErrRevoked), errors.Is(err, client.ErrSuspended), errors.Is(err, client.ErrExpired):
+			return err
+		case !errors.Is(err, client.ErrUnavailable):
+			return nil
+		}
+		if err := jitter.Sleep(ctx, pause); err != nil {
+			return err
+		}
+	}
 }
 
 // keepAsking reports whether it got a seat. It outlasts refusals other than a

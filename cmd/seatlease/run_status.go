@@ -56,7 +56,7 @@ func (p *statusPrinter) printWaiting(status client.Status) {
 		} else {
 			printStderr(p.cmd, "waiting for a seat: %v", plainly(status.Err))
 		}
-		if !p.printedHolders {
+		if !p.printedHolders && !errors.Is(status.Err, client.ErrHolderLimit) {
 			p.printedHolders = true
 			printHolders(p.cmd, p.licensing)
 		}

@@ -7,7 +7,9 @@ import (
 	"io/fs"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
+	"time"
 )
 
 // child is the command's process. On a terminal it stays in our process group, so that
@@ -28,6 +30,9 @@ type child struct {
 	watchdog    *helper        // leads the command's process group; nil on a terminal
 	witness     *helper
 	askedToStop bool // We have passed on a signal such as SIGTSTP.
+
+	witnessDied time.Time        // when a signal to our group last killed it
+	sentAlone   []syscall.Signal // the requests to end that only the command got
 
 	// These tell the work from other processes.
 	strangers map[processID]bool // our descendants from before the command started
@@ -91,6 +96,11 @@ func (c *child) collect() (stoppedBy os.Signal) {
 			stoppedBy = status.StopSignal()
 		case status.Signaled():
 			c.exit, stoppedBy = new(KilledBy(status.Signal())), nil
+			// A launcher that dies of the signal has not passed it on, and its program
+			// would work on without a seat.
+			if slices.Contains(c.sentAlone, status.Signal()) {
+				c.signalGroup(status.Signal())
+			}
 		default:
 			c.exit, stoppedBy = &Exit{Status: status.ExitStatus()}, nil
 		}

@@ -57,6 +57,9 @@ func (c *child) forward(received os.Signal) {
 		c.askedToStop = s != syscall.SIGCONT
 	}
 	if !c.sentToGroup(s) {
+		if slices.Contains(requestsToEnd, received) && !slices.Contains(c.sentAlone, s) {
+			c.sentAlone = append(c.sentAlone, s)
+		}
 		c.signalCommand(s)
 		return
 	}
@@ -85,12 +88,20 @@ func (c *child) forwardWhilePaused(s os.Signal) {
 	}
 }
 
+// signalBurst is how close together signals are taken to come from one sender.
+const signalBurst = 250 * time.Millisecond
+
 // sentToGroup reports whether s was sent to our process group, and not to us alone.
 func (c *child) sentToGroup(s syscall.Signal) bool {
 	if witness := c.witness; witness != nil && slices.Contains(fatalSignals, os.Signal(s)) {
 		c.witness = startWitness()
 		if status := witness.finish(); status.ExitStatus() <= 0 { // A higher one means that it never ran.
-			return status.Signaled() && status.Signal() == s
+			if status.Signaled() {
+				c.witnessDied = time.Now()
+			}
+			// It can die of only one signal, so any that come with that one count too. On a
+			// terminal they do not, since a wrong guess would there keep one from the command.
+			return status.Signaled() && status.Signal() == s || c.terminal == nil && time.Since(c.witnessDied) < signalBurst
 		}
 	}
 	// Without a witness, assume that the terminal sent what it can send.
@@ -116,7 +127,11 @@ func (c *child) stopToo(stoppedBy os.Signal) {
 		// The system drops this one if there is no shell that could continue us.
 		stoppedBy = syscall.SIGTSTP
 	}
+	// We renew nothing while stopped, so work that the terminal did not reach must stop too.
+	// What it did reach is left to stop by itself, as an editor first restores the screen.
+	c.suspendIf(func(p process) bool { return p.group != syscall.Getpgrp() })
 	stopSelf(stoppedBy.(syscall.Signal))
+	c.resume()
 	c.dropStopSignals()
 }
 

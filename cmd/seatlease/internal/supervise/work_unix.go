@@ -94,9 +94,11 @@ func (c *child) eachProcess(f func(process) bool) {
 
 // suspend stops parents first and resume continues them last, so that a shell among
 // them never sees its job stop. What was already stopped is left so by both.
-func (c *child) suspend() {
+func (c *child) suspend() { c.suspendIf(func(process) bool { return true }) }
+
+func (c *child) suspendIf(chosen func(process) bool) {
 	c.eachProcess(func(p process) bool {
-		if p.stopped || syscall.Kill(p.pid, syscall.SIGSTOP) != nil {
+		if p.stopped || !chosen(p) || syscall.Kill(p.pid, syscall.SIGSTOP) != nil {
 			return false
 		}
 		c.suspended[p.processID] = true
