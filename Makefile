@@ -8,6 +8,7 @@ GOLANGCI_LINT_VERSION := v2.15.0
 MOTO          := $(or $(shell command -v moto_server),.tools/moto/bin/moto_server)
 CFN_LINT      := $(or $(shell command -v cfn-lint),.tools/cfn-lint/bin/cfn-lint)
 GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+JSLINT        := .tools/jslint
 
 PLATFORMS      := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 FUNCTIONS      := checkout heartbeat release meter reaper admin
@@ -46,10 +47,13 @@ bench: build ## Measure serve and the functions against baselines from the same 
 	go run ./local/bench $(FLAGS) bin/seatlease
 	$(if $(FLAGS),,$(MAKE) bench-functions)
 
-lint: $(GOLANGCI_LINT) $(CFN_LINT) ## Run go vet, golangci-lint and cfn-lint
+lint: $(GOLANGCI_LINT) $(CFN_LINT) $(JSLINT)/installed ## Lint the Go, the templates, the JavaScript and the shell scripts
 	go vet ./...
 	$(GOLANGCI_LINT) run
 	$(CFN_LINT) --include-checks I -- template.yaml infra/monitoring.yaml
+	$(JSLINT)/node_modules/.bin/eslint --config $(JSLINT)/eslint.config.js internal/api/console/static examples/node local/jslint
+	for project in console node; do $(JSLINT)/node_modules/.bin/tsc --project $(JSLINT)/$$project.tsconfig.json || exit; done
+	shellcheck .ci/run internal/testkit/compat/testdata/generator/run.sh
 
 functions: ## Build the Lambda functions into bin/
 	for name in $(FUNCTIONS); do $(BUILD_FUNCTION) -o bin/$$name/bootstrap ./functions/$$name || exit; done
@@ -76,6 +80,13 @@ build-%Function:
 .tools/cfn-lint/bin/cfn-lint:
 	python3 -m venv .tools/cfn-lint
 	.tools/cfn-lint/bin/pip install --quiet cfn-lint==$(CFN_LINT_VERSION)
+
+# They are installed in a copy of their folder, because some npm packages hold Go files that ./... would match.
+$(JSLINT)/installed: $(wildcard local/jslint/*)
+	mkdir -p $(JSLINT)
+	cp $^ $(JSLINT)
+	npm ci --silent --prefix $(JSLINT)
+	touch $@
 
 $(GOLANGCI_LINT):
 	GOBIN="$(abspath $(@D))" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)

@@ -26,6 +26,7 @@ export function dailyChart(days) {
   /** @param {number} day */
   const x = (day) => cssPercent(day / days.length);
   const middle = Math.floor(days.length / 2);
+  /** @type {[day: number, at: number, anchor: string][]} */
   const labels = [[0, 0, 'start'], [middle, middle + 0.5, 'middle'], [days.length - 1, days.length, 'end']];
   const daysWithDenials = days.filter((day) => day.denied_holders > 0).length;
 

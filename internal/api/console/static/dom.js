@@ -8,7 +8,7 @@
 
 /** Replaces an element's children. @param {Element} parent @param {...(Child|Child[])} children */
 export function fill(parent, ...children) {
-  parent.replaceChildren(...children.flat().filter((child) => child || child === 0));
+  parent.replaceChildren(...children.flat().filter((child) => child || child === 0).map((child) => (child instanceof Node ? child : String(child))));
 }
 
 /**

@@ -44,7 +44,7 @@ function setUp(licenseID, meters, meter) {
         throw new Error('A meter of this name exists. Change that one instead.');
       }
       const plan = Object.fromEntries(PLAN.filter(({ name }) => values.get(name)).map(({ name }) => [name, Number(values.get(name))]));
-      await call('PUT', `/licenses/${licenseID}/meters/${encodeURIComponent(meter?.name ?? values.get('name'))}`, plan);
+      await call('PUT', `/licenses/${licenseID}/meters/${encodeURIComponent(meter?.name ?? String(values.get('name')))}`, plan);
       toast('Saved.');
       dispatchEvent(new Event('pagestale'));
     },

@@ -39,8 +39,8 @@ function periodQuery(days) {
   return new URLSearchParams({ from, to });
 }
 
-/** @param {...[label: import('./dom.js').Child[], value: number, max: number, text: string]} rows */
-const ranking = (...rows) =>
+/** @param {[label: import('./dom.js').Child[], value: number, max: number, text: string][]} rows */
+const ranking = (rows) =>
   h('ul', { class: 'ranking' }, rows.map(([label, value, max, text]) =>
     h('li', {}, h('span', {}, label), gauge(value, max, text), h('span', {}, text))));
 
@@ -62,7 +62,7 @@ function recommendation({ seats, recommended_seats: recommended, what_if: option
         'It is an estimate: someone who was turned away counts only around the times they tried.')),
     h('div', {},
       h('h3', {}, 'Working time with a seat for everyone'),
-      ranking(...nearby.map((option) => [
+      ranking(nearby.map((option) => [
         [count(option.seats, 'seat'), option.seats === seats && badge('Now', 'plain'), option.seats === recommended && badge('Enough', 'good')],
         option.served, 1, percent(option.served),
       ]))));
@@ -86,7 +86,7 @@ function reportBody(report) {
     card('Use against seats', note(`${date(report.from)} to ${date(report.to)}`), ...dailyChart(report.days)),
     h('div', { class: 'pair' },
       card('By hour of the week', note('Mean seats in use, UTC'), heatMap(report.by_hour)),
-      card('Top holders', note('Seat-hours'), ranking(...top.map((holder) =>
+      card('Top holders', note('Seat-hours'), ranking(top.map((holder) =>
         [[userText(holder.holder)], holder.seat_hours, top[0].seat_hours, number(holder.seat_hours)])))),
   ];
 }

@@ -23,13 +23,13 @@ const wholeNumber = { control: (attributes) => h('input', { ...attributes, type:
 /** @type {Editor} */
 const dateTime = {
   control: (attributes) => h('input', { ...attributes, type: 'datetime-local' }),
-  write: (time) => time.slice(0, 'yyyy-mm-ddThh:mm'.length),
+  write: (time) => String(time).slice(0, 'yyyy-mm-ddThh:mm'.length),
   read: (typed) => `${typed}:00Z`,
 };
 /** @type {Editor} */
 const lines = {
   control: (attributes) => h('textarea', { ...attributes, rows: 3, spellcheck: 'false' }),
-  write: (list) => list.join('\n'),
+  write: (list) => /** @type {string[]} */ (list).join('\n'),
   read: (typed) => typed.split('\n').map((line) => line.trim()).filter(Boolean),
 };
 /** @type {Editor} */

@@ -99,4 +99,4 @@ export function openDialog({ title, content, verb, tone = 'danger', act }) {
 
 /** Says briefly that something was done. @param {...Child} message */
 export const toast = (...message) =>
-  fill(document.getElementById('toast'), h('p', { onanimationend: (event) => event.target.remove() }, message));
+  fill(document.getElementById('toast'), h('p', { onanimationend: (event) => /** @type {Element} */ (event.target).remove() }, message));
