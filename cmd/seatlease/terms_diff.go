@@ -10,12 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/seatlease/seatlease/internal/api"
-)
-
-// These are the service's defaults, which an empty --ttl or --skew asks for.
-const (
-	defaultTTLSeconds  = 180
-	defaultSkewSeconds = 5
+	"github.com/seatlease/seatlease/internal/license"
 )
 
 // warnOfOtherTerms lists the given terms that an existing license does not have.
@@ -51,8 +46,8 @@ func withTerms(lic api.License, terms api.Terms) api.License {
 	if terms.ExpiresAt.Given {
 		lic.ExpiresAt = terms.ExpiresAt.Value
 	}
-	lic.TTLSeconds = cmp.Or(lic.TTLSeconds, defaultTTLSeconds)
-	lic.SkewSeconds = cmp.Or(lic.SkewSeconds, defaultSkewSeconds)
+	lic.TTLSeconds = cmp.Or(lic.TTLSeconds, license.DefaultTTLSeconds)
+	lic.SkewSeconds = cmp.Or(lic.SkewSeconds, license.DefaultSkewSeconds)
 	return lic
 }
 

@@ -73,7 +73,7 @@ func (page *ExportPage) fill(ctx context.Context, t table.Scanner, at position, 
 		if err != nil {
 			return "", err
 		}
-		if at.after = item.Key(); isHousekeeping(at.after) || isTotal(at.after) == (at.scan == restScan) {
+		if at.after = item.Key(); !at.scan.takes(at.after) {
 			skipped++
 		} else {
 			text, err := attributevalue.MarshalMapJSON(item)
@@ -114,6 +114,14 @@ const (
 	totalsScanWithMeters scan = "m" // once it has met one
 	restScan             scan = "r"
 )
+
+// takes reports whether an item is exported by this scan.
+func (s scan) takes(key table.Key) bool {
+	if s == restScan {
+		return !isTotal(key) && !isHousekeeping(key)
+	}
+	return isTotal(key)
+}
 
 func (p position) cursor() string {
 	return string(p.scan) + "." + base64.RawURLEncoding.EncodeToString([]byte(p.after.Partition+"\x00"+p.after.Sort))

@@ -51,10 +51,13 @@ func (t Terms) CountsHolders() bool { return t.CountBy == ByHolder || t.MaxPerHo
 // terms all fit the first. It is a variable so that a test can play a newer program.
 var formatOf = func(Terms) int { return table.FirstFormat }
 
+// The times of a license that names none.
 const (
-	defaultTTLSeconds  = 180
-	defaultSkewSeconds = 5
+	DefaultTTLSeconds  = 180
+	DefaultSkewSeconds = 5
+)
 
+const (
 	// Every heartbeat reads the license, and every token carries the entitlements.
 	maxMetadataBytes    = 4096
 	maxEntitlementBytes = 2048
@@ -65,8 +68,8 @@ var lastExpiry = table.At(time.Date(9999, 12, 31, 23, 59, 59, 999e6, time.UTC))
 // normalize fills in the defaults, and checks what the API's schema cannot express.
 func (t *Terms) normalize() error {
 	t.Status = cmp.Or(t.Status, Active)
-	t.TTLSeconds = cmp.Or(t.TTLSeconds, defaultTTLSeconds)
-	t.SkewSeconds = cmp.Or(t.SkewSeconds, defaultSkewSeconds)
+	t.TTLSeconds = cmp.Or(t.TTLSeconds, DefaultTTLSeconds)
+	t.SkewSeconds = cmp.Or(t.SkewSeconds, DefaultSkewSeconds)
 	t.CountBy = cmp.Or(t.CountBy, ByLease)
 	if t.MaxBorrowSeconds != 0 && t.MaxBorrowSeconds < t.TTLSeconds {
 		return invalid.Field("max_borrow_seconds", "must be 0 or at least ttl_seconds, which is %d", t.TTLSeconds)

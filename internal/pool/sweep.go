@@ -94,31 +94,41 @@ func (s *sweep) findDead(ctx context.Context) (dead []Lease, more bool, err erro
 // finishSweep removes a deleted license, or takes an idle one out of the reaper's
 // index, or else says when the next sweep is due.
 func (p *Pools) finishSweep(ctx context.Context, pass *sweepPass) error {
-	pool, key := pass.pool, CounterKey(pass.pool.ID)
-	// The counter stays due if the license has changed: its new terms need a sweep of their own.
-	reschedule := func(op table.Op) error {
-		return table.RetryWrite(ctx, func() error {
-			_, err := p.table.Update(ctx, op.If("swept-on-current-terms", pool.Unchanged()))
-			return err
-		})
-	}
-	err := table.ErrStale
+	key := CounterKey(pass.pool.ID)
+	// If a lease has turned up that the pass did not see, the write is refused, and
+	// the license gets another sweep like any other.
 	switch {
-	case pool.Deleted:
-		counter := table.Delete(key)
-		// A later sweep has missed nothing, and removes even a counter that has drifted.
-		if pool.Counter.unsweptSinceChange() {
-			counter = counter.If("removal-needs-empty-pool", isEmpty()...) // or a lease that was not yet visible outlives its license
+	case pass.pool.Deleted:
+		if err := p.remove(ctx, pass.pool); !errors.Is(err, table.ErrStale) {
+			return err
 		}
-		err = p.table.Write(ctx, counter, table.Delete(license.ItemKey(pool.ID)), table.Delete(ticketsKey(pool.ID)))
 	case !pass.sawLive:
-		err = reschedule(table.Update(key, table.Remove(attrSweepAt)).
-			If("idle-needs-empty-pool", isEmpty()...)) // or the reaper never finds a lease that was stored just now
+		idle := table.Update(key, table.Remove(attrSweepAt)).
+			If("idle-needs-empty-pool", isEmpty()...) // or the reaper never finds a lease that was stored just now
+		if err := p.reschedule(ctx, pass.pool, idle); !errors.Is(err, table.ErrStale) {
+			return err
+		}
 	}
-	if errors.Is(err, table.ErrStale) {
-		return reschedule(table.Update(key, table.Set(attrSweepAt, pass.next)))
+	return p.reschedule(ctx, pass.pool, table.Update(key, table.Set(attrSweepAt, pass.next)))
+}
+
+// remove takes away a deleted license that has been swept.
+func (p *Pools) remove(ctx context.Context, pool Pool) error {
+	counter := table.Delete(CounterKey(pool.ID))
+	// Only the first sweep can have missed a lease. A later one removes even a counter that has drifted.
+	if pool.Counter.unsweptSinceChange() {
+		counter = counter.If("removal-needs-empty-pool", isEmpty()...) // or a lease that was not yet visible outlives its license
 	}
-	return err
+	return p.table.Write(ctx, counter, table.Delete(license.ItemKey(pool.ID)), table.Delete(ticketsKey(pool.ID)))
+}
+
+// reschedule leaves the counter due if the license has changed: its new terms
+// need a sweep of their own.
+func (p *Pools) reschedule(ctx context.Context, pool Pool, op table.Op) error {
+	return table.RetryWrite(ctx, func() error {
+		_, err := p.table.Update(ctx, op.If("swept-on-current-terms", pool.Unchanged()))
+		return err
+	})
 }
 
 // sweepToTheEnd sweeps a license if it is due.

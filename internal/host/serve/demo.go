@@ -6,7 +6,6 @@ import (
 	"os"
 	"strings"
 	"text/template"
-	"time"
 
 	"github.com/seatlease/seatlease/internal/access"
 	"github.com/seatlease/seatlease/internal/host"
@@ -59,9 +58,8 @@ type demo struct {
 }
 
 // printDemo creates the demo license, unless an earlier run has, and shows how to use it.
-func printDemo(ctx context.Context, opts Options, cfg host.Config, url string) error {
-	licenses := license.NewStore(cfg.Table, cfg.Keyring.LicenseSeeds(), time.Now)
-	lic, created, err := host.New(cfg).Pools.Create(ctx, "demo", license.Terms{
+func printDemo(ctx context.Context, opts Options, service host.Service, url string) error {
+	lic, created, err := service.Pools.Create(ctx, "demo", license.Terms{
 		Product: "demo", Name: "Demo license", Seats: 3, TTLSeconds: 30, SkewSeconds: 1, Entitlements: []string{"export"},
 	})
 	if err != nil {
@@ -69,11 +67,11 @@ func printDemo(ctx context.Context, opts Options, cfg host.Config, url string) e
 	}
 	if created { // the usage report reads past seat counts from the record
 		change := access.Change{License: lic.ID, Action: "createLicense", Seats: &lic.Seats, Request: fmt.Sprintf(`{"seats":%d}`, lic.Seats)}
-		if err := access.NewStore(cfg.Table, "", time.Now).Record(ctx, access.Token{ID: "root", Name: "serve --demo"}, change); err != nil {
+		if err := service.Access.Record(ctx, access.Token{ID: "root", Name: "serve --demo"}, change); err != nil {
 			return err
 		}
 	}
-	key, err := licenses.Key(lic)
+	key, err := service.Licenses.Key(lic)
 	if err != nil {
 		return fmt.Errorf("showing the demo license's key: %w", err)
 	}

@@ -68,7 +68,7 @@ func (s *store) keepUndecodedKeyring(ctx context.Context, path, decoded string) 
 	}
 	if !s.hasLicenses(ctx) {
 		if checked, _ := s.secretsWereChecked(ctx); !checked {
-			s.warn("%s is in UTF-16, from which the first release derived other keys; if an application pins one of those, take `seatlease keys` again", path)
+			s.warn("%s is in UTF-16, from which the first release derived other keys; if an application pins one of those, build it again with the output of `seatlease keys --pem`", path)
 		}
 		return false
 	}

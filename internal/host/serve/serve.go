@@ -82,7 +82,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 		defer stop()
 	}
 	if opts.Demo {
-		if err := printDemo(ctx, opts, store.Config, url); err != nil {
+		if err := printDemo(ctx, opts, service, url); err != nil {
 			return err
 		}
 	}
