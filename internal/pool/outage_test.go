@@ -18,7 +18,9 @@ func restart(t *testing.T, s *apitest.Server, timeUnknown bool) int {
 	time.Sleep(time.Hour)
 	extended, err := s.Service.Pools.ExtendAfterOutage(t.Context(), stoppedAt)
 	expect.OK(t, err)
-	s.Reap()
+	// Only the sweep is run here, since writing a day's summary would take time from the leases.
+	_, err = s.Service.Pools.Reap(t.Context())
+	expect.OK(t, err)
 	return extended
 }
 

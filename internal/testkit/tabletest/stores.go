@@ -40,13 +40,18 @@ func EachStore(t *testing.T, test func(*testing.T, table.Table)) {
 	})
 }
 
-// Bubble is [synctest.Test] starting from today, because a real table checks
-// the date of a request and honours TTLs.
+// Bubble is [synctest.Test] starting at one o'clock tomorrow morning, in UTC. Daily
+// credits and usage summaries turn at midnight, so a test that began at the real time
+// of day would pass or fail by when it is run. The date is near, because a table
+// honours TTLs. On AWS it starts now, because AWS checks the date of a request.
 func Bubble(t *testing.T, test func(*testing.T)) {
 	t.Helper()
-	today := time.Now().Truncate(time.Second)
+	start := time.Now().Truncate(24 * time.Hour).Add(25 * time.Hour)
+	if os.Getenv(EndpointVariable) == "aws" {
+		start = time.Now().Truncate(time.Second)
+	}
 	synctest.Test(t, func(t *testing.T) {
-		time.Sleep(time.Until(today))
+		time.Sleep(time.Until(start))
 		test(t)
 	})
 }
