@@ -46,7 +46,7 @@ func All(s *Service, api huma.API) {
 // Admin is all that has no function of its own: the administrators' routes, the
 // pool view, and what is public.
 func Admin(s *Service, api huma.API) {
-	for _, mount := range []Routes{poolView, licenseRoutes, leaseAdminRoutes, meterAdminRoutes, usageRoutes, accessRoutes, backupRoutes, consoleRoutes, publicRoutes} {
+	for _, mount := range []Routes{poolView, licenseRoutes, rulesRoutes, leaseAdminRoutes, meterAdminRoutes, usageRoutes, accessRoutes, backupRoutes, consoleRoutes, publicRoutes} {
 		mount(s, api)
 	}
 }

@@ -53,6 +53,8 @@ type CheckoutRequest struct {
 	Holder  string `json:"holder" minLength:"1" maxLength:"256" example:"ada@laptop" doc:"Shown to teammates and administrators."`
 	Product string `json:"product,omitempty" maxLength:"128" doc:"If given, a key for another product is refused."`
 
+	Features map[string]int `json:"features,omitempty" doc:"Seats by feature, up to 8 names: all of them or none. Left out, it is one of the license's own, which are named default."`
+
 	Wait          bool   `json:"wait,omitempty" doc:"Join the queue if no seat is free, and poll by heartbeat."`
 	BorrowSeconds int    `json:"borrow_seconds,omitempty" minimum:"0" doc:"A lease this long, which needs no heartbeat: from the license's TTL to its max_borrow_seconds."`
 	Machine       string `json:"machine,omitempty" maxLength:"128" doc:"With borrow_seconds: signed into the tokens, to tie them to one machine."`
@@ -68,8 +70,9 @@ type Lease struct {
 	ExpiresAt time.Time `json:"expires_at" doc:"On the server's clock."`
 	ExpiresIn int       `json:"expires_in" doc:"Seconds, to be counted from when the request was sent."`
 	Token     string    `json:"token,omitempty" doc:"An ES256 JWT, when active."`
-	Position  int       `json:"position,omitempty" doc:"When waiting: 1 is next. Far back it may be too high."`
+	Position  int       `json:"position,omitempty" doc:"When waiting: 1 is next. It is the worst place in any of its lines. Far back it may be too high."`
 	Borrowed  bool      `json:"borrowed,omitempty"`
+	Drawn
 }
 
 // Repeatable is a request that is safe to send again.
@@ -100,12 +103,17 @@ func (s *Service) checkout(ctx context.Context, in *checkoutInput) (*leaseAnswer
 	if in.Body.BorrowSeconds != 0 && !s.Keyring.Satisfies(in.Body.Kids) {
 		return nil, invalid.Field("kids", "names no key that the service signs with, so the loan would be of no use and yet hold its seat; update the application")
 	}
+	features, err := license.ParseDraw(in.Body.Features)
+	if err != nil {
+		return nil, err
+	}
 	grant, err := s.Pools.Checkout(ctx, pool.Request{
 		Key:            key,
 		IdempotencyKey: in.IdempotencyKey,
 		Holder:         in.Body.Holder,
 		Product:        in.Body.Product,
 		TrustedKeys:    in.Body.Kids,
+		Features:       features,
 		Wait:           in.Body.Wait,
 		BorrowSeconds:  in.Body.BorrowSeconds,
 		Machine:        in.Body.Machine,
@@ -125,9 +133,15 @@ type LeasePath struct {
 	ID string `path:"id"`
 }
 
+// HeartbeatRequest renews a lease.
+type HeartbeatRequest struct {
+	IdleSeconds int `json:"idle_seconds,omitempty" minimum:"0" doc:"How long ago the application was last used. A lease that never says so is never idle."`
+	TokenRequest
+}
+
 type heartbeatInput struct {
 	LeasePath
-	Body *TokenRequest
+	Body *HeartbeatRequest
 }
 
 func (s *Service) heartbeat(ctx context.Context, in *heartbeatInput) (*leaseAnswer, error) {
@@ -135,11 +149,12 @@ func (s *Service) heartbeat(ctx context.Context, in *heartbeatInput) (*leaseAnsw
 	if err != nil {
 		return nil, err
 	}
-	grant, err := s.Pools.Heartbeat(ctx, id, in.token())
+	body := orZero(in.Body)
+	grant, err := s.Pools.Heartbeat(ctx, id, in.token(), body.IdleSeconds)
 	if err != nil {
 		return nil, err
 	}
-	return s.answerGrant(http.StatusOK, grant, orZero(in.Body))
+	return s.answerGrant(http.StatusOK, grant, body.TokenRequest)
 }
 
 func (s *Service) release(ctx context.Context, in *LeasePath) (*struct{}, error) {
@@ -165,6 +180,7 @@ func (s *Service) answerGrant(status int, grant pool.Grant, req TokenRequest) (o
 		ExpiresAt: grant.ExpiresAt().UTC(),
 		ExpiresIn: int(grant.Lifetime().Seconds()),
 		Borrowed:  grant.Lease.Borrowed,
+		Drawn:     drawnView(grant.Lease),
 	}}
 	if grant.Lease.Waiting() {
 		out.Status, out.RetryAfter = http.StatusAccepted, retryAfter(grant.PollAfter())

@@ -38,6 +38,7 @@ type LiveLease struct {
 	ExpiresAt  time.Time `json:"expires_at"`
 	Borrowed   bool      `json:"borrowed,omitempty"`
 	Returned   bool      `json:"returned,omitempty" doc:"Released or revoked, but counted until it expires because it was borrowed."`
+	Drawn
 }
 
 // LeaseList is a page of live leases, in no meaningful order.
@@ -69,10 +70,10 @@ func (s *Service) listLeases(ctx context.Context, in *licensePage) (*answer[Leas
 		Leases: views(leases, func(l pool.Lease) LiveLease {
 			return LiveLease{
 				ID: string(l.ID), Holder: l.Holder, AcquiredAt: l.AcquiredAt.UTC(), ExpiresAt: l.ExpiresAt.UTC(),
-				Borrowed: l.Borrowed, Returned: l.GivenUp(lic) != "",
+				Borrowed: l.Borrowed, Returned: l.GivenUp(lic) != "", Drawn: drawnView(l),
 			}
 		}),
-		Waiters:    views(waiters, func(l pool.Lease) Waiter { return Waiter{string(l.ID), l.Holder, l.QueuedAt.UTC()} }),
+		Waiters:    views(waiters, func(l pool.Lease) Waiter { return Waiter{string(l.ID), l.Holder, l.QueuedAt.UTC(), drawnView(l)} }),
 		NextCursor: next,
 	}}, nil
 }
@@ -96,7 +97,7 @@ func (s *Service) revokeLease(ctx context.Context, in *revokeInput) (*struct{}, 
 
 // RevocationRequest says whose leases to revoke.
 type RevocationRequest struct {
-	Scope string `json:"scope" enum:"excess,all" doc:"The seats beyond the license's, newest first; or every lease, waiters included."`
+	Scope string `json:"scope" enum:"excess,all" doc:"The seats beyond those of the license or of a feature, with any overdraft, newest first; or every lease, waiters included."`
 }
 
 // Revocation is what was revoked.
@@ -129,14 +130,23 @@ type AuditRequest struct {
 
 // Audit is what an audit found, before any repair.
 type Audit struct {
-	Counter    int  `json:"counter" doc:"The seats that the counter says are taken."`
+	Counter    int  `json:"counter" doc:"The license's own seats that the counter says are taken."`
 	Leases     int  `json:"leases" doc:"Stored leases with a seat, including lapsed ones that no sweep has ended yet."`
-	Seats      int  `json:"seats" doc:"The seats that those take: as many, unless holders share."`
-	Waiting    int  `json:"waiting" doc:"The waiters that the counter says there are."`
-	Waiters    int  `json:"waiters" doc:"Stored waiters."`
+	Seats      int  `json:"seats" doc:"The license's own seats that those take."`
+	Waiting    int  `json:"waiting" doc:"The waiters for those that the counter says there are."`
+	Waiters    int  `json:"waiters" doc:"Stored waiters for those."`
 	Strays     int  `json:"strays" doc:"Holders' counts and queue entries that do not follow from the leases."`
 	Consistent bool `json:"consistent"`
 	Repaired   bool `json:"repaired"`
+
+	Miscounts []Miscount `json:"miscounts,omitempty" doc:"The counts by feature and by group that do not follow from the leases."`
+}
+
+// Miscount is one number on a license's counter, and what it should be.
+type Miscount struct {
+	Name    string `json:"name" example:"u:solver:ci" doc:"u (seats used) or w (waiters), a feature and perhaps a group; or others, for the leases without a seat of the license's own."`
+	Counter int    `json:"counter"`
+	Leases  int    `json:"leases" doc:"What the stored leases make it."`
 }
 
 type auditInput struct {
@@ -156,5 +166,6 @@ func (s *Service) audit(ctx context.Context, in *auditInput) (*answer[Audit], er
 		Counter: found.Counter.Used, Leases: found.Leases, Seats: found.Seats,
 		Waiting: found.Counter.Waiting, Waiters: found.Waiters, Strays: found.Strays,
 		Consistent: found.Consistent(), Repaired: found.Repaired,
+		Miscounts: views(found.OtherMiscounts(), func(m pool.Miscount) Miscount { return Miscount(m) }),
 	}}, nil
 }

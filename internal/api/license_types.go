@@ -10,7 +10,6 @@ import (
 	"github.com/seatlease/seatlease/internal/lib/invalid"
 	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/pool"
-	"github.com/seatlease/seatlease/internal/table"
 )
 
 // Terms changes the fields that it names. Null restores a field's default.
@@ -24,6 +23,9 @@ type Terms struct {
 	ExpiresAt    Field[time.Time]         `json:"expires_at,omitzero" doc:"Default: never."`
 	TTLSeconds   Field[int]               `json:"ttl_seconds,omitzero" minimum:"2" maximum:"86400" doc:"How long a lease lives without a heartbeat. Default: 180."`
 	SkewSeconds  Field[int]               `json:"skew_seconds,omitzero" minimum:"1" maximum:"300" doc:"How long after its expiry a lease still counts. Default: 5."`
+
+	Overdraft Field[int]            `json:"overdraft,omitzero" minimum:"0" maximum:"100000" doc:"Seats that are granted beyond seats, and reported apart. Default: 0."`
+	Features  Field[FeatureChanges] `json:"features,omitzero" doc:"Further kinds of seat, up to 64. They are merged by name, and null removes one."`
 
 	CountBy          Field[license.CountBy] `json:"count_by,omitzero" enum:"lease,holder" doc:"With holder, one holder's leases share a seat. Changes only while the pool is empty. Default: lease."`
 	MaxPerHolder     Field[int]             `json:"max_per_holder,omitzero" minimum:"0" maximum:"100000" doc:"Leases per holder, waiting ones included. Default: 0, no cap."`
@@ -42,7 +44,7 @@ func (t Terms) check() error {
 	return nil
 }
 
-func (t Terms) applyTo(terms *license.Terms) {
+func (t Terms) applyTo(terms *license.Terms) error {
 	t.Product.Assign(&terms.Product)
 	t.Seats.Assign(&terms.Seats)
 	t.Name.Assign(&terms.Name)
@@ -58,11 +60,12 @@ func (t Terms) applyTo(terms *license.Terms) {
 	t.MaxPerHolder.Assign(&terms.MaxPerHolder)
 	t.MaxBorrowSeconds.Assign(&terms.MaxBorrowSeconds)
 	t.EarlyReturn.Assign(&terms.EarlyReturn)
-	if t.ExpiresAt.Value != nil {
-		terms.ExpiresAt = new(table.At(*t.ExpiresAt.Value))
-	} else if t.ExpiresAt.Given {
-		terms.ExpiresAt = nil
+	assignExpiry(t.ExpiresAt, &terms.ExpiresAt)
+	t.Overdraft.Assign(&terms.Overdraft)
+	if t.Features.isNull() {
+		terms.Features = nil
 	}
+	return orZero(t.Features.Value).applyTo(terms)
 }
 
 // NewLicense is a request to create a license.
@@ -73,44 +76,57 @@ type NewLicense struct {
 
 // TransformSchema implements [huma.SchemaTransformer].
 func (NewLicense) TransformSchema(_ huma.Registry, s *huma.Schema) *huma.Schema {
-	s.Required = []string{"product", "seats"}
+	s.Required = []string{"product"}
 	return s
+}
+
+func (l NewLicense) check() error {
+	if !l.Seats.Given && len(orZero(l.Features.Value)) == 0 {
+		return invalid.Field("seats", "is required, unless the license has features")
+	}
+	return l.Terms.check()
 }
 
 // License is a license as administrators see it.
 type License struct {
-	ID               string            `json:"id"`
-	Key              string            `json:"key,omitempty" doc:"Only in the answer to create."`
-	Reference        string            `json:"reference,omitempty"`
-	Product          string            `json:"product"`
-	Name             string            `json:"name"`
-	Seats            int               `json:"seats"`
-	Used             int               `json:"used" doc:"Seats under live leases."`
-	Waiting          int               `json:"waiting"`
-	Status           license.Status    `json:"status" enum:"active,suspended"`
-	ExpiresAt        *time.Time        `json:"expires_at"`
-	TTLSeconds       int               `json:"ttl_seconds"`
-	SkewSeconds      int               `json:"skew_seconds"`
-	CountBy          license.CountBy   `json:"count_by" enum:"lease,holder"`
-	MaxPerHolder     int               `json:"max_per_holder"`
-	MaxBorrowSeconds int               `json:"max_borrow_seconds"`
-	EarlyReturn      bool              `json:"early_return"`
-	Entitlements     []string          `json:"entitlements" nullable:"false"`
-	Metadata         map[string]string `json:"metadata"`
-	Checkouts        int64             `json:"checkouts" doc:"Leases ever granted."`
-	LastUsedAt       *time.Time        `json:"last_used_at" doc:"The latest checkout."`
-	CreatedAt        time.Time         `json:"created_at"`
+	ID        string `json:"id"`
+	Key       string `json:"key,omitempty" doc:"Only in the answer to create."`
+	Reference string `json:"reference,omitempty"`
+	Product   string `json:"product"`
+	Name      string `json:"name"`
+	Seats     int    `json:"seats"`
+	Used      int    `json:"used" doc:"Seats under live leases."`
+	Waiting   int    `json:"waiting"`
+	SeatDetails
+	Features         map[string]Feature `json:"features,omitempty" doc:"By name. The figures above are of the license's own seats."`
+	Status           license.Status     `json:"status" enum:"active,suspended"`
+	ExpiresAt        *time.Time         `json:"expires_at"`
+	TTLSeconds       int                `json:"ttl_seconds"`
+	SkewSeconds      int                `json:"skew_seconds"`
+	CountBy          license.CountBy    `json:"count_by" enum:"lease,holder"`
+	MaxPerHolder     int                `json:"max_per_holder"`
+	MaxBorrowSeconds int                `json:"max_borrow_seconds"`
+	EarlyReturn      bool               `json:"early_return"`
+	Entitlements     []string           `json:"entitlements" nullable:"false"`
+	Metadata         map[string]string  `json:"metadata"`
+	Checkouts        int64              `json:"checkouts" doc:"Leases ever granted."`
+	LastUsedAt       *time.Time         `json:"last_used_at" doc:"The latest checkout."`
+	CreatedAt        time.Time          `json:"created_at"`
 }
 
 func licenseView(s pool.Status) License {
+	own := featureView(s, license.Default)
 	view := License{
 		ID:               s.ID,
 		Reference:        s.Reference,
 		Product:          s.Product,
 		Name:             s.Name,
 		Seats:            s.Seats,
-		Used:             s.Used,
-		Waiting:          s.Waiting,
+		Used:             own.Used,
+		Waiting:          own.Waiting,
+		SeatDetails:      own.SeatDetails,
+		Features:         featureViews(s),
+		ExpiresAt:        expiryView(s.ExpiresAt),
 		Status:           s.Status,
 		TTLSeconds:       s.TTLSeconds,
 		SkewSeconds:      s.SkewSeconds,
@@ -124,9 +140,6 @@ func licenseView(s pool.Status) License {
 		CreatedAt:        s.CreatedAt.UTC(),
 	}
 	maps.Copy(view.Metadata, s.Metadata)
-	if s.ExpiresAt != nil {
-		view.ExpiresAt = new(s.ExpiresAt.UTC())
-	}
 	if s.Counter.LastUsedAt != 0 {
 		view.LastUsedAt = new(s.Counter.LastUsedAt.UTC())
 	}

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -66,7 +67,9 @@ type createdLicense struct {
 
 func (s *Service) createLicense(ctx context.Context, in *struct{ Body NewLicense }) (*createdLicense, error) {
 	var terms license.Terms
-	in.Body.applyTo(&terms)
+	if err := cmp.Or(in.Body.check(), in.Body.applyTo(&terms)); err != nil {
+		return nil, err
+	}
 	lic, created, err := s.Pools.Create(ctx, in.Body.Reference, terms)
 	if err != nil {
 		return nil, err

@@ -20,18 +20,23 @@ func poolView(s *Service, api huma.API) {
 
 // Pool is a license as the team that shares it sees it.
 type Pool struct {
-	Seats      int        `json:"seats"`
-	Used       int        `json:"used" doc:"Seats under live leases."`
-	Waiting    int        `json:"waiting"`
-	Leases     []Teammate `json:"leases" nullable:"false"`
-	Waiters    []Waiter   `json:"waiters" nullable:"false" doc:"The first 100, in order; on the first page only."`
-	NextCursor string     `json:"next_cursor,omitempty"`
+	Product   string     `json:"product"`
+	ExpiresAt *time.Time `json:"expires_at" doc:"The license's."`
+	Seats     int        `json:"seats"`
+	Used      int        `json:"used" doc:"Seats under live leases."`
+	Waiting   int        `json:"waiting"`
+	SeatDetails
+	Features   map[string]Feature `json:"features,omitempty" doc:"By name. The figures above are of the license's own seats."`
+	Leases     []Teammate         `json:"leases" nullable:"false"`
+	Waiters    []Waiter           `json:"waiters" nullable:"false" doc:"The first 100, in order; on the first page only."`
+	NextCursor string             `json:"next_cursor,omitempty"`
 }
 
 // Teammate is someone else's lease.
 type Teammate struct {
 	Holder     string    `json:"holder"`
 	AcquiredAt time.Time `json:"acquired_at"`
+	Drawn
 }
 
 // Waiter is a place in the queue.
@@ -39,6 +44,7 @@ type Waiter struct {
 	ID       string    `json:"id,omitempty" doc:"The lease's id; for administrators only."`
 	Holder   string    `json:"holder"`
 	QueuedAt time.Time `json:"queued_at"`
+	Drawn
 }
 
 const waitersShown = 100
@@ -73,10 +79,13 @@ func (s *Service) showPool(ctx context.Context, in *poolInput) (*answer[Pool], e
 	if err != nil {
 		return nil, err
 	}
+	own := featureView(status, license.Default)
 	return &answer[Pool]{Pool{
-		Seats: status.Seats, Used: status.Used, Waiting: status.Waiting, NextCursor: next,
-		Leases:  views(leases, func(l pool.Lease) Teammate { return Teammate{l.Holder, l.AcquiredAt.UTC()} }),
-		Waiters: views(waiters, func(l pool.Lease) Waiter { return Waiter{Holder: l.Holder, QueuedAt: l.QueuedAt.UTC()} }),
+		Product: status.Product, ExpiresAt: expiryView(status.ExpiresAt),
+		Seats: own.Seats, Used: own.Used, Waiting: own.Waiting, SeatDetails: own.SeatDetails, Features: featureViews(status),
+		Leases:     views(leases, func(l pool.Lease) Teammate { return Teammate{l.Holder, l.AcquiredAt.UTC(), drawnView(l)} }),
+		Waiters:    views(waiters, func(l pool.Lease) Waiter { return Waiter{"", l.Holder, l.QueuedAt.UTC(), drawnView(l)} }),
+		NextCursor: next,
 	}}, nil
 }
 

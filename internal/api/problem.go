@@ -24,7 +24,10 @@ type Problem struct {
 	Code      string `json:"code" doc:"Stable, with one meaning each. Act on this, not on the status."`
 	Detail    string `json:"detail" doc:"What happened and what to do, for people."`
 	RequestID string `json:"request_id" doc:"Finds the request in the service's log."`
-	Seats     *int   `json:"seats,omitempty" doc:"With no_seats: how many the license has."`
+	Seats     *int   `json:"seats,omitempty" doc:"With no_seats: how many the license has, of that feature."`
+	Feature   string `json:"feature,omitempty" doc:"The feature that a checkout was refused for."`
+	Reason    string `json:"reason,omitempty" enum:"held,reserved,owed" doc:"With no_seats and feature: whether its seats are held, reserved for other groups, or owed to a waiter."`
+	Group     string `json:"group,omitempty" doc:"The holder's group, if its max is why a checkout was refused."`
 
 	// With insufficient_credits: the balance.
 	Daily        *int64 `json:"daily,omitempty"`
@@ -59,6 +62,7 @@ var meanings = []struct {
 	{license.ErrSuspended, 403, "license_suspended", "The license is suspended. Contact the vendor."},
 	{license.ErrExpired, 403, "license_expired", "The license has expired. Ask the vendor to renew it."},
 	{license.ErrWrongProduct, 403, "wrong_product", "The license is for another product. Use this product's key."},
+	{pool.ErrFeatureEnded, 403, "feature_not_licensed", "The lease has ended, because one of its features was removed or has expired. Contact the vendor."},
 	{access.ErrForbidden, 403, "forbidden", "The token's role, or the license that it is limited to, does not allow this. Ask the vendor."},
 	{access.ErrNotFound, 404, "not_found", "No token has this id."},
 	{errNoRoute, 404, "not_found", "No route has this method and path. /openapi.json lists them."},
@@ -66,6 +70,7 @@ var meanings = []struct {
 	{pool.ErrNotFound, 404, "not_found", "No lease has this id."},
 	{meter.ErrNotFound, 404, "not_found", "The license has no meter of this name."},
 	{pool.ErrLost, 410, "lease_lost", "The lease has lapsed or was released. Check out again, with a new Idempotency-Key."},
+	{pool.ErrIdle, 410, "lease_idle", "The application was idle, and its seats were wanted. Check out again, with a new Idempotency-Key, when it is next used."},
 	{pool.ErrRevoked, 410, "lease_revoked", "An administrator ended the lease. Stop, and check out again only when a person asks."},
 	{invalid.ErrRepeatedKey, 422, "idempotency_mismatch", "This Idempotency-Key was used for a different request. Use a new, random one each time."},
 	{license.ErrKeyLost, 500, "internal", "The key still works but cannot be shown: the service no longer has the signing secret that made it. Restore that secret, or replace the key."},
@@ -81,15 +86,16 @@ func explain(err error) Problem {
 		return Problem{Status: 422, Code: "invalid_request", Detail: fault.Error()}
 	}
 	if full, ok := errors.AsType[*pool.NoSeatsError](err); ok {
-		detail := fmt.Sprintf("No seat is free: the license has %d. Retry after Retry-After, or send \"wait\": true to join the queue.", full.Seats)
-		if full.QueueFull {
-			detail = fmt.Sprintf("No seat is free, and the queue is full at %d waiters. Retry after Retry-After.", pool.MaxQueue)
-		}
-		return Problem{Status: 409, Code: "no_seats", Detail: detail, Seats: &full.Seats, retryAfter: full.RetryAfter}
+		return explainNoSeats(full)
 	}
 	if capped, ok := errors.AsType[*pool.HolderLimitError](err); ok {
-		detail := fmt.Sprintf("This holder is at its cap of %d, counting leases that wait, and borrowed ones until they expire. Release one, or retry after Retry-After.", capped.Limit)
-		return Problem{Status: 409, Code: "holder_limit", Detail: detail, retryAfter: capped.RetryAfter}
+		return explainHolderLimit(capped)
+	}
+	if tooLarge, ok := errors.AsType[*pool.NeverFitsError](err); ok {
+		return explainNeverFits(tooLarge)
+	}
+	if unlicensed, ok := errors.AsType[*license.FeatureError](err); ok {
+		return explainUnlicensed(unlicensed)
 	}
 	if short, ok := errors.AsType[*meter.InsufficientError](err); ok {
 		b := balanceView(short.Balance)

@@ -2,6 +2,7 @@ package license
 
 import (
 	"context"
+	"maps"
 
 	"github.com/seatlease/seatlease/internal/lib/code"
 	"github.com/seatlease/seatlease/internal/table"
@@ -13,32 +14,50 @@ import (
 type PoolOps func(ctx context.Context, before, after License) ([]table.Op, error)
 
 // Change edits a license's terms. The edit may be called more than once.
-func (s *Store) Change(ctx context.Context, id string, edit func(*Terms), pool PoolOps) error {
-	return s.change(ctx, id, pool, func(l *License) error {
-		edit(&l.Terms)
-		return l.normalize()
+func (s *Store) Change(ctx context.Context, id string, edit func(*Terms) error, pool PoolOps) error {
+	return s.change(ctx, id, pool, func(l *License) ([]table.Op, error) {
+		if err := edit(&l.Terms); err != nil {
+			return nil, err
+		}
+		return nil, l.normalize()
 	})
 }
 
 // ReplaceKey gives a license a new key. The leases that were taken with the old
 // one lose their seats.
 func (s *Store) ReplaceKey(ctx context.Context, id string, pool PoolOps) error {
-	return s.change(ctx, id, pool, func(l *License) error {
+	return s.change(ctx, id, pool, func(l *License) ([]table.Op, error) {
 		s.setKey(l, code.Random(saltLength))
-		return nil
+		return nil, nil
+	})
+}
+
+// RaiseFormat prepares a license for a lease that needs a later format than its terms do.
+func (s *Store) RaiseFormat(ctx context.Context, id string, format int, pool PoolOps) error {
+	return s.change(ctx, id, pool, func(l *License) ([]table.Op, error) {
+		l.Format = max(l.Format, format)
+		return nil, nil
 	})
 }
 
 // Delete marks a license as deleted and frees its reference. Sweeps end its
 // leases and then remove it.
 func (s *Store) Delete(ctx context.Context, id string, pool PoolOps) error {
-	return s.change(ctx, id, pool, func(l *License) error {
-		l.Deleted, l.Listing = true, ""
-		return nil
+	return s.change(ctx, id, pool, func(l *License) (ops []table.Op, _ error) {
+		if l.Reference != "" {
+			ops = append(ops, table.Delete(referenceKey(l.Reference)))
+		}
+		if l.GroupsHash != "" {
+			ops = append(ops, table.Delete(groupsKey(id)))
+		}
+		l.Deleted, l.Listing, l.GroupsHash = true, "", ""
+		return ops, nil
 	})
 }
 
-func (s *Store) change(ctx context.Context, id string, pool PoolOps, edit func(*License) error) error {
+// change applies an edit to the latest version of a license. The edit returns what
+// else must be written with it.
+func (s *Store) change(ctx context.Context, id string, pool PoolOps, edit func(*License) ([]table.Op, error)) error {
 	return table.DoOnce(ctx, s.table, func(receipt table.Op) error {
 		before, err := s.Get(ctx, id)
 		if err != nil {
@@ -49,14 +68,12 @@ func (s *Store) change(ctx context.Context, id string, pool PoolOps, edit func(*
 		}
 		after := before
 		after.Version++
-		if err := edit(&after); err != nil {
+		after.Features = maps.Clone(before.Features)
+		ops, err := edit(&after)
+		if err != nil {
 			return err
 		}
-		ops := []table.Op{receipt}
-		if after.Deleted && after.Reference != "" {
-			ops = append(ops, table.Delete(referenceKey(after.Reference)))
-		}
-		_, err = s.write(ctx, before, after, pool, ops)
+		_, err = s.write(ctx, before, after, pool, append([]table.Op{receipt}, ops...))
 		return err
 	})
 }
@@ -64,7 +81,7 @@ func (s *Store) change(ctx context.Context, id string, pool PoolOps, edit func(*
 // write is the one transaction that stores a license.
 func (s *Store) write(ctx context.Context, before, after License, pool PoolOps, ops []table.Op) (License, error) {
 	// The format never goes down, since leases and history may still need it.
-	if format := formatOf(after.Terms); format > max(before.Format, table.FirstFormat) {
+	if format := max(formatOf(after), after.Format); format > max(before.Format, table.FirstFormat) {
 		after.Format, ops = format, append(ops, table.RaiseFormat(format))
 	}
 	put := table.Put(ItemKey(after.ID), after)

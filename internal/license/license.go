@@ -1,4 +1,4 @@
-// Package license keeps what a vendor has sold: licenses, their terms and keys.
+// Package license keeps what a vendor has sold: licenses, their terms, rules and keys.
 // Package pool hands out their seats.
 package license
 
@@ -25,6 +25,10 @@ type License struct {
 	ID        string `dynamodbav:"id"`
 	Reference string `dynamodbav:"reference,omitempty"`
 	Terms
+
+	// These stand for the customer's [Rules].
+	GroupsHash  string `dynamodbav:"groupsHash,omitempty"` // absent if there are no groups
+	IdleSeconds int    `dynamodbav:"idleSeconds,omitempty"`
 
 	// The salt gives the key only together with a signing secret.
 	KeySalt string `dynamodbav:"keySalt"`
@@ -71,22 +75,28 @@ func (l License) Usable(now table.Time) error {
 	return nil
 }
 
+// IsIdle reports whether the rules count an application as idle that has not been used for so long.
+func (l License) IsIdle(idleSeconds int) bool {
+	return l.IdleSeconds > 0 && idleSeconds > l.IdleSeconds
+}
+
 // Writable refuses a license that a newer program has written. This one would
 // miscount it, or erase the fields that it does not know.
 func (l License) Writable() error { return table.KnownFormat("license "+l.ID, l.Format) }
+
+// formatOf returns the oldest stored format that can express a license. It is a
+// variable so that a test can play a newer program.
+var formatOf = func(l License) int {
+	if len(l.Features) > 0 || l.Overdraft > 0 || l.GroupsHash != "" || l.IdleSeconds > 0 {
+		return table.FeaturesFormat
+	}
+	return table.FirstFormat
+}
 
 // IsFor reports whether the license is for a product. Outer spaces, which come
 // with pasting, make no difference.
 func (l License) IsFor(product string) bool {
 	return strings.TrimSpace(product) == strings.TrimSpace(l.Product)
-}
-
-// Cap returns t, or the license's expiry if that is sooner.
-func (l License) Cap(t table.Time) table.Time {
-	if l.ExpiresAt != nil {
-		return min(t, *l.ExpiresAt)
-	}
-	return t
 }
 
 // Unchanged is the condition, on the license or on its counter, that no

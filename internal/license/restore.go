@@ -55,16 +55,35 @@ func (v *Inventory) Keeps(key table.Key) bool {
 	return key.Sort != referenceKey("").Sort
 }
 
-// Restore gives a license that was copied its reference.
+// Restore gives a license that was copied its groups and its reference.
 func (s *Store) Restore(ctx context.Context, v *Inventory, id string) error {
 	l, err := table.GetOne[License](ctx, s.table, ItemKey(id))
-	if err != nil || l.Reference == "" {
+	if err != nil {
 		return err
 	}
-	if v.owners[l.Reference].id == id {
-		return s.table.Write(ctx, table.Put(referenceKey(l.Reference), referenceItem{id}))
+	// The groups may have changed between the copying of the license and their own.
+	groups, err := s.readGroups(ctx, id)
+	if err != nil {
+		return err
 	}
-	// A newer license has the reference, which only deletion frees.
-	l.Deleted, l.Listing = true, ""
-	return s.table.Write(ctx, table.Put(ItemKey(id), l))
+	changed := l.GroupsHash != groups.hash()
+	if changed {
+		l.GroupsHash, l.Format = groups.hash(), max(l.Format, table.FeaturesFormat)
+	}
+	var ops []table.Op
+	switch {
+	case l.Reference == "":
+	case v.owners[l.Reference].id == id:
+		ops = append(ops, table.Put(referenceKey(l.Reference), referenceItem{id}))
+	default:
+		// A newer license has the reference, which only deletion frees.
+		l.Deleted, l.Listing, changed = true, "", true
+	}
+	if changed {
+		ops = append(ops, table.Put(ItemKey(id), l))
+	}
+	if len(ops) == 0 {
+		return nil
+	}
+	return s.table.Write(ctx, ops...)
 }

@@ -13,6 +13,8 @@ type Store struct {
 	table table.Table
 	seeds [][]byte
 	now   func() time.Time
+
+	groups groupsCache
 }
 
 // NewStore returns the licenses in t. Keys are derived from seeds, oldest

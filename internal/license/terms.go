@@ -29,6 +29,9 @@ type Terms struct {
 	TTLSeconds   int               `dynamodbav:"ttlSeconds"`
 	SkewSeconds  int               `dynamodbav:"skewSeconds"`
 
+	Overdraft int                `dynamodbav:"overdraft,omitempty"` // on the license's own seats
+	Features  map[string]Feature `dynamodbav:"features,omitempty"`  // by name, in lower case
+
 	CountBy          CountBy `dynamodbav:"countBy"`
 	MaxPerHolder     int     `dynamodbav:"maxPerHolder,omitempty"`
 	MaxBorrowSeconds int     `dynamodbav:"maxBorrowSeconds,omitempty"`
@@ -46,10 +49,6 @@ const (
 
 // CountsHolders reports whether new leases need a count per holder.
 func (t Terms) CountsHolders() bool { return t.CountBy == ByHolder || t.MaxPerHolder > 0 }
-
-// formatOf returns the oldest stored format that can express some terms. Today's
-// terms all fit the first. It is a variable so that a test can play a newer program.
-var formatOf = func(Terms) int { return table.FirstFormat }
 
 // The times of a license that names none.
 const (
@@ -74,15 +73,21 @@ func (t *Terms) normalize() error {
 	if t.MaxBorrowSeconds != 0 && t.MaxBorrowSeconds < t.TTLSeconds {
 		return invalid.Field("max_borrow_seconds", "must be 0 or at least ttl_seconds, which is %d", t.TTLSeconds)
 	}
-	if t.ExpiresAt != nil && (*t.ExpiresAt < 0 || *t.ExpiresAt > lastExpiry) {
-		return invalid.Field("expires_at", "must be in the years 1970 to 9999; null means never")
-	}
 	return cmp.Or(
+		checkExpiry("expires_at", t.ExpiresAt),
+		checkFeatures(t.Features),
 		invalid.Text("product", t.Product),
 		invalid.Text("name", t.Name),
 		checkMetadata(t.Metadata),
 		checkEntitlements(t.Entitlements),
 	)
+}
+
+func checkExpiry(field string, expiry *table.Time) error {
+	if expiry != nil && (*expiry < 0 || *expiry > lastExpiry) {
+		return invalid.Field(field, "must be in the years 1970 to 9999; null means never")
+	}
+	return nil
 }
 
 func checkMetadata(metadata map[string]string) error {

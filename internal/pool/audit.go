@@ -16,18 +16,30 @@ import (
 type Audit struct {
 	Counter Counter // as it was found
 
-	Leases  int // that have a seat
-	Seats   int // that those take
-	Waiters int
+	Leases  int // that have seats
+	Seats   int // of the license's own, that those take
+	Waiters int // for the license's own seats
 	Strays  int // holders' counts and queue entries that do not follow from the leases
+
+	// Miscounts are all the numbers on the counter that do not follow from the leases.
+	Miscounts []Miscount
 
 	Repaired bool
 }
 
-// Consistent reports whether all agreed.
-func (a Audit) Consistent() bool {
-	return a.Counter.Used == a.Seats && a.Counter.Waiting == a.Waiters && a.Strays == 0
+// Miscount is one number on a counter, and what it should be.
+type Miscount struct {
+	Name            string // as it is stored
+	Counter, Leases int
 }
+
+// OtherMiscounts leaves out those of the license's own seats, which have fields of their own.
+func (a Audit) OtherMiscounts() []Miscount {
+	return slices.DeleteFunc(slices.Clone(a.Miscounts), func(m Miscount) bool { return m.Name == attrUsed || m.Name == attrWaiting })
+}
+
+// Consistent reports whether all agreed.
+func (a Audit) Consistent() bool { return len(a.Miscounts) == 0 && a.Strays == 0 }
 
 // Audit checks a license's counts and, if asked to, mends them. A query is not a
 // snapshot, so there is a verdict only if nothing moved throughout: on a license
@@ -81,7 +93,7 @@ func (p *Pools) confirm(ctx context.Context, pool Pool) (Audit, []table.Op, erro
 // stored holders' counts and queue entries into that.
 func (p *Pools) compare(ctx context.Context, pool Pool) (audit Audit, fixes []table.Op, err error) {
 	audit.Counter = pool.Counter
-	want := counts{holders: map[string]holderCount{}}
+	want := newCounts()
 	wantEntries, storedEntries := map[table.Key]queueEntry{}, map[table.Key]queueEntry{}
 	wantHolders, storedHolders := map[table.Key]holderCount{}, map[table.Key]holderCount{}
 	for item, err := range p.table.Query(ctx, table.Range{Partition: license.Partition(pool.ID)}) {
@@ -90,13 +102,15 @@ func (p *Pools) compare(ctx context.Context, pool Pool) (audit Audit, fixes []ta
 			var lease Lease
 			lease, err = table.Decode[Lease](item)
 			if want.add(lease, +1); lease.Waiting() {
-				wantEntries[lease.entry().key()] = lease.entry()
+				for _, key := range lease.entryKeys() {
+					wantEntries[key] = lease.entry()
+				}
 			} else {
 				audit.Leases++
 			}
 		case strings.HasPrefix(key.Sort, holderPrefix):
 			storedHolders[key], err = table.Decode[holderCount](item)
-		case strings.HasPrefix(key.Sort, queuePrefix):
+		case strings.HasPrefix(key.Sort, plainLinePrefix), strings.HasPrefix(key.Sort, otherLinePrefix):
 			storedEntries[key], err = table.Decode[queueEntry](item)
 		}
 		if err != nil {
@@ -109,22 +123,27 @@ func (p *Pools) compare(ctx context.Context, pool Pool) (audit Audit, fixes []ta
 		wantHolders[key] = count
 	}
 	fixes = append(reconcile(wantHolders, storedHolders), reconcile(wantEntries, storedEntries)...)
-	audit.Seats, audit.Waiters, audit.Strays = want.used, want.waiting, len(fixes)
+	audit.Seats, audit.Waiters, audit.Strays = want.of[usedOf(license.Default)], want.of[waitingFor(license.Default)], len(fixes)
+	for _, name := range differing(pool.Counter.counts, want) {
+		audit.Miscounts = append(audit.Miscounts, Miscount{name.attribute(), pool.Counter.counts.of[name], want.of[name]})
+	}
 	return audit, fixes, nil
 }
 
-// repair writes the fixes and the counts. The last ops go in its last transaction.
+// repair writes the counts and then the fixes. The last ops go in its last transaction.
 func (p *Pools) repair(ctx context.Context, licenseID string, audit Audit, fixes []table.Op, last ...table.Op) error {
-	moves := audit.Counter.Moves
-	parts := slices.Collect(slices.Chunk(slices.Concat(fixes, last), p.limits.Transaction-1))
-	if len(parts) == 0 {
-		parts = [][]table.Op{nil} // the counter alone
-	}
-	for _, ops := range parts {
-		counter := table.Update(CounterKey(licenseID),
-			table.Set(attrUsed, audit.Seats), table.Set(attrWaiting, audit.Waiters), table.Add(attrMoves, 1), makeDue(),
-		).If("repair-counter-unmoved", table.Equal(attrMoves, moves)) // or a lease that just came goes uncounted
-		if err := p.table.Write(ctx, append(ops, counter)...); err != nil {
+	moves, miscounts, ops := audit.Counter.Moves, audit.Miscounts, slices.Concat(fixes, last)
+	for len(miscounts) > 0 || len(ops) > 0 {
+		changes := []table.Change{table.Add(attrMoves, 1), makeDue()}
+		for ; len(miscounts) > 0 && len(changes) < table.MaxChanges/2; miscounts = miscounts[1:] {
+			changes = append(changes, table.Set(miscounts[0].Name, miscounts[0].Leases))
+		}
+		part := []table.Op{table.Update(CounterKey(licenseID), changes...).
+			If("repair-counter-unmoved", table.Equal(attrMoves, moves))} // or a lease that just came goes uncounted
+		for ; len(miscounts) == 0 && len(ops) > 0 && len(part) < p.limits.Transaction; ops = ops[1:] {
+			part = append(part, ops[0])
+		}
+		if err := p.table.Write(ctx, part...); err != nil {
 			return err
 		}
 		moves++

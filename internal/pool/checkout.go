@@ -11,7 +11,7 @@ import (
 	"github.com/seatlease/seatlease/internal/table"
 )
 
-// Checkout takes a seat, or a place in the queue. Repeating a request gives the
+// Checkout takes all of its seats or none, or a place in the queue. Repeating a request gives the
 // same lease for as long as that lives, and never a second one.
 func (p *Pools) Checkout(ctx context.Context, req Request) (Grant, error) {
 	if err := req.check(); err != nil {
@@ -53,9 +53,26 @@ func (p *Pools) answerCheckout(ctx context.Context, req Request, id ID, a answer
 		}
 		return Grant{}, &HolderLimitError{Limit: lic.MaxPerHolder, RetryAfter: retryAfter}
 	case noSeats:
-		return Grant{}, &NoSeatsError{Seats: lic.Seats, QueueFull: req.Wait, RetryAfter: retryAfter}
+		return Grant{}, refusal(a.pool, req, a.shortage, retryAfter)
 	default:
 		return Grant{}, table.ErrBusy // its lease was there a moment ago, and has left no record
+	}
+}
+
+// refusal explains a shortage to the checkout that met it.
+func refusal(pool Pool, req Request, short Shortage, retryAfter time.Duration) error {
+	if short.Reason == GroupAtMax && !req.Wait {
+		group := pool.Groups.Of(req.Holder)
+		most, _ := group.MaxOf(short.Feature)
+		return &HolderLimitError{Limit: most, Group: group.Name, Feature: short.Feature, RetryAfter: retryAfter}
+	}
+	if short.Reason == GroupAtMax {
+		short.Reason = Held // by its own group
+	}
+	feature, _ := pool.Feature(short.Feature)
+	return &NoSeatsError{
+		Shortage: short, Seats: feature.Seats, Asked: req.Features.Seats(short.Feature),
+		Plain: len(req.Features) == 0 && pool.Format < table.FeaturesFormat, QueueFull: req.Wait, RetryAfter: retryAfter,
 	}
 }
 
@@ -78,5 +95,5 @@ func (p *Pools) resume(ctx context.Context, lic license.License, req Request, id
 	if lease.Request != req.fingerprint() {
 		return Grant{}, invalid.ErrRepeatedKey
 	}
-	return p.renew(ctx, lic, id)
+	return p.renew(ctx, lic, id, 0)
 }

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"math"
 	"strconv"
+	"strings"
 
 	"github.com/seatlease/seatlease/internal/lib/jitter"
 	"github.com/seatlease/seatlease/internal/license"
@@ -14,8 +15,8 @@ import (
 
 // Counter is the item that every grant and every end of a lease passes through.
 type Counter struct {
-	Used       int        `dynamodbav:"used"`      // seats under stored leases, lapsed ones included
-	Waiting    int        `dynamodbav:"waiting"`   // stored waiters, likewise
+	Used       int        `dynamodbav:"used"`      // of the license's own seats, under stored leases, lapsed ones included
+	Waiting    int        `dynamodbav:"waiting"`   // stored waiters for those, likewise
 	Checkouts  int64      `dynamodbav:"checkouts"` // grants ever made
 	Moves      int64      `dynamodbav:"moves"`     // transactions that changed any count
 	LastUsedAt table.Time `dynamodbav:"lastUsedAt,omitempty"`
@@ -28,12 +29,59 @@ type Counter struct {
 	Shard   string     `dynamodbav:"ipk"`
 
 	SweepingUntil table.Time `dynamodbav:"sweepingUntil"` // while one request has the turn to sweep
+
+	// counts has Used and Waiting, and the counts by feature and by group. Each of
+	// those is an attribute of its own, so that a write can add to it.
+	counts counts
+}
+
+func decodeCounter(item table.Item) (Counter, error) {
+	counter, err := table.Decode[Counter](item)
+	counter.counts.of = map[count]int{}
+	for attribute := range item {
+		if name, isCount := parseCount(attribute); isCount {
+			n, _ := item.Number(attribute)
+			counter.counts.of[name] = int(n)
+		}
+	}
+	return counter, err
+}
+
+// attribute is where the counter has a count, such as "u:solver" or "w:solver:ci". A write
+// costs by the counter's size, so the names are short, and sweeps drop those that are zero.
+func (c count) attribute() string {
+	switch {
+	case c == usedOf(license.Default):
+		return attrUsed
+	case c == waitingFor(license.Default):
+		return attrWaiting
+	case c == otherLeases:
+		return attrOthers
+	case c.group == "":
+		return string(c.kind) + ":" + c.feature
+	}
+	return string(c.kind) + ":" + c.feature + ":" + c.group
+}
+
+func parseCount(attribute string) (name count, isCount bool) {
+	switch attribute {
+	case attrUsed:
+		return usedOf(license.Default), true
+	case attrWaiting:
+		return waitingFor(license.Default), true
+	case attrOthers:
+		return otherLeases, true
+	}
+	kind, rest, isCount := strings.Cut(attribute, ":")
+	feature, group, _ := strings.Cut(rest, ":")
+	return count{countKind(kind), feature, group}, isCount
 }
 
 // The counter's attributes, for conditions and changes.
 const (
 	attrUsed          = "used"
 	attrWaiting       = "waiting"
+	attrOthers        = "others"
 	attrMoves         = "moves"
 	attrCheckouts     = "checkouts"
 	attrLastUsedAt    = "lastUsedAt"
@@ -53,16 +101,11 @@ func ticketsKey(id string) table.Key {
 	return table.Key{Partition: license.Partition(id), Sort: "tickets"}
 }
 
-// isEmpty is the condition, on a counter, that no lease is stored.
-func isEmpty() []table.Condition {
-	return []table.Condition{table.Equal(attrUsed, 0), table.Equal(attrWaiting, 0)}
-}
-
 // Due reports whether some stored lease may have lost its seat.
 func (c Counter) Due(now table.Time) bool { return c.SweepAt != 0 && now > c.SweepAt }
 
 // size is about how many leases are stored.
-func (c Counter) size() int { return c.Used + c.Waiting }
+func (c Counter) size() int { return c.Used + c.Waiting + c.counts.of[otherLeases] }
 
 // unsweptSinceChange reports whether no sweep has finished since the license last changed.
 func (c Counter) unsweptSinceChange() bool { return c.SweepAt == longAgo }

@@ -16,17 +16,26 @@ type Outcome string
 
 // The outcomes.
 const (
-	Released Outcome = "released" // by its holder
-	Lapsed   Outcome = "lapsed"   // for want of heartbeats
-	Revoked  Outcome = "revoked"  // by an administrator, a new key or the license's deletion
+	Released   Outcome = "released"   // by its holder
+	Lapsed     Outcome = "lapsed"     // for want of heartbeats
+	Revoked    Outcome = "revoked"    // by an administrator, a new key or the license's deletion
+	Idle       Outcome = "idle"       // its application was not in use, and its seats were wanted
+	Unlicensed Outcome = "unlicensed" // one of its features was removed or has expired
+	Dropped    Outcome = "dropped"    // from the queue, by a change to the terms or the rules
 )
 
 // err is what the holder is told.
 func (o Outcome) err() error {
-	if o == Revoked {
+	switch o {
+	case Revoked:
 		return ErrRevoked
+	case Idle:
+		return ErrIdle
+	case Unlicensed:
+		return ErrFeatureEnded
+	default:
+		return ErrLost
 	}
-	return ErrLost
 }
 
 // Retention is how long an ended lease is remembered.
@@ -51,6 +60,9 @@ type Ended struct {
 	Outcome  Outcome    `dynamodbav:"outcome"`
 	Shared   bool       `dynamodbav:"shared,omitempty"`
 	Borrowed bool       `dynamodbav:"borrowed,omitempty"`
+
+	Features license.Draw `dynamodbav:"features,omitempty"`
+	Group    string       `dynamodbav:"group,omitempty"`
 }
 
 func (id ID) endedKey() table.Key { return table.Key{Partition: "ended#" + string(id), Sort: "ended"} }
@@ -63,14 +75,14 @@ func endedRecord(lease Lease, outcome Outcome, now table.Time) endedItem {
 		EndedAt: now,
 		Summary: Ended{
 			Holder: lease.Holder, QueuedAt: lease.QueuedAt, From: lease.AcquiredAt, Until: min(now, lease.ExpiresAt),
-			Outcome: outcome, Shared: lease.Shared, Borrowed: lease.Borrowed,
+			Outcome: outcome, Shared: lease.Shared, Borrowed: lease.Borrowed, Features: lease.Features, Group: lease.Group,
 		},
 		TTL: now.Add(Retention).Unix(),
 	}
 }
 
-// find returns a stored lease. For one that has ended it returns [ErrLost] or
-// [ErrRevoked], and for one that is unknown [ErrNotFound].
+// find returns a stored lease. For one that has ended it returns the error of
+// its outcome, such as [ErrLost], and for one that is unknown [ErrNotFound].
 func (p *Pools) find(ctx context.Context, id ID) (Lease, error) {
 	lease, err := table.GetOne[Lease](ctx, p.table, id.key())
 	if !errors.Is(err, table.ErrNotFound) {

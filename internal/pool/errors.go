@@ -15,26 +15,47 @@ var (
 	ErrNotFound      = errors.New("no such lease")
 	ErrLost          = errors.New("lease lapsed or was released")
 	ErrRevoked       = errors.New("lease revoked")
+	ErrIdle          = errors.New("lease was idle while its seats were wanted")
+	ErrFeatureEnded  = errors.New("a feature of the lease was removed or has expired")
 )
 
-// NoSeatsError means that every seat is taken.
+// NoSeatsError means that the seats of some feature cannot be had now.
 type NoSeatsError struct {
-	Seats      int
-	QueueFull  bool // and the request would have waited
-	RetryAfter time.Duration
+	Shortage
+	Seats, Asked int  // of that feature: how many were sold, and how many the request wants
+	Plain        bool // neither the license nor the request knows of features or rules
+	QueueFull    bool // and the request would have waited
+	RetryAfter   time.Duration
 }
 
-func (e *NoSeatsError) Error() string { return fmt.Sprintf("all %d seats are taken", e.Seats) }
+func (e *NoSeatsError) Error() string {
+	return fmt.Sprintf("the seats of %s are %s", e.Feature, e.Reason)
+}
 
-// HolderLimitError means that a holder has as many leases as one may have.
+// HolderLimitError means that a holder has as many leases as one may have, or else
+// that the request would put the holder's group over its max for a feature.
 type HolderLimitError struct {
-	Limit      int
-	RetryAfter time.Duration
+	Limit          int
+	Group, Feature string // empty for a holder's own cap
+	RetryAfter     time.Duration
 }
 
-func (e *HolderLimitError) Error() string { return fmt.Sprintf("the holder has %d leases", e.Limit) }
+func (e *HolderLimitError) Error() string { return fmt.Sprintf("the limit of %d is reached", e.Limit) }
 
-func hasEnded(err error) bool { return errors.Is(err, ErrLost) || errors.Is(err, ErrRevoked) }
+// NeverFitsError means that a request would not be seated even in an empty pool.
+type NeverFitsError struct {
+	Shortage
+	Group        string // the holder's
+	Asked, Limit int    // seats of that feature
+}
+
+func (e *NeverFitsError) Error() string {
+	return fmt.Sprintf("%d seats of %s are more than the limit of %d", e.Asked, e.Feature, e.Limit)
+}
+
+func hasEnded(err error) bool {
+	return errors.Is(err, ErrLost) || errors.Is(err, ErrRevoked) || errors.Is(err, ErrIdle) || errors.Is(err, ErrFeatureEnded)
+}
 
 // unlessBusy drops a transient failure of work that the next poll would do anyway.
 func unlessBusy(err error) error {

@@ -18,8 +18,8 @@ type Grant struct {
 	Position int // in the queue, where 1 is next; an upper bound
 }
 
-// ExpiresAt is when the holder must stop. No grant outlasts its license.
-func (g Grant) ExpiresAt() table.Time { return g.License.Cap(g.Lease.ExpiresAt) }
+// ExpiresAt is when the holder must stop. No grant outlasts its license or its features.
+func (g Grant) ExpiresAt() table.Time { return g.License.Cap(g.Lease.ExpiresAt, g.Lease.Features) }
 
 // Lifetime is rounded down to seconds, so that a holder who counts it from
 // its own request stops no later than ExpiresAt.
@@ -35,6 +35,7 @@ func (g Grant) Claims(nonce string) lease.Claims {
 		LicenseID:    g.License.ID,
 		Holder:       g.Lease.Holder,
 		Entitlements: append([]string{}, g.License.Entitlements...),
+		Features:     g.Lease.Features,
 		IssuedAt:     g.At.Unix(),
 		ExpiresAt:    g.At.Add(g.Lifetime()).Unix(),
 		Nonce:        nonce,

@@ -12,7 +12,8 @@ import (
 // Heartbeat keeps a lease alive for another TTL, with one read and one
 // conditional write. It never touches the counter, so it meets no transaction
 // but one that ends this very lease. For a waiter it is also the poll.
-func (p *Pools) Heartbeat(ctx context.Context, id ID, secret string) (Grant, error) {
+// idleSeconds is how long ago the application was last used, if it says so.
+func (p *Pools) Heartbeat(ctx context.Context, id ID, secret string, idleSeconds int) (Grant, error) {
 	if err := id.authenticate(secret); err != nil {
 		return Grant{}, err
 	}
@@ -24,11 +25,11 @@ func (p *Pools) Heartbeat(ctx context.Context, id ID, secret string) (Grant, err
 		if err != nil {
 			return Grant{}, err
 		}
-		return p.renew(ctx, lic, id)
+		return p.renew(ctx, lic, id, idleSeconds)
 	})
 }
 
-func (p *Pools) renew(ctx context.Context, lic license.License, id ID) (Grant, error) {
+func (p *Pools) renew(ctx context.Context, lic license.License, id ID, idleSeconds int) (Grant, error) {
 	now := p.now()
 	if err := cmp.Or(lic.Writable(), lic.Usable(now)); err != nil {
 		return Grant{}, err
@@ -57,7 +58,42 @@ func (p *Pools) renew(ctx context.Context, lic license.License, id ID) (Grant, e
 	if outcome := cmp.Or(lease.GivenUp(lic), lease.endedBy(lic, now)); outcome != "" {
 		return Grant{}, outcome.err()
 	}
-	return p.pollIfWaiting(ctx, Grant{Lease: lease, License: lic, At: now})
+	grant := Grant{Lease: lease, License: lic, At: now}
+	if lease.Waiting() {
+		return p.pollIfWaiting(ctx, grant)
+	}
+	if unlicensed := lic.Covers(lease.Features, now); unlicensed != nil {
+		return Grant{}, cmp.Or(p.endUnlicensed(ctx, lease), unlicensed)
+	}
+	if lic.IsIdle(idleSeconds) && !lease.Borrowed {
+		return grant, p.endIfWanted(ctx, lease, idleSeconds)
+	}
+	return grant, nil
+}
+
+// endUnlicensed frees the seats of a lease that has lost a feature. A loan stays
+// counted, since its file works on. If the pool is too busy, the lease lapses instead.
+func (p *Pools) endUnlicensed(ctx context.Context, lease Lease) error {
+	if lease.Borrowed {
+		return nil
+	}
+	return unlessBusy(p.giveUp(ctx, lease.ID, Unlicensed))
+}
+
+// endIfWanted ends an idle lease whose seats are wanted, and then returns [ErrIdle].
+func (p *Pools) endIfWanted(ctx context.Context, lease Lease, idleSeconds int) error {
+	a, err := p.resolve(ctx, lease.ID.LicenseID(), request{kind: idleRequest, lease: lease, idleSeconds: idleSeconds})
+	switch {
+	case errors.Is(err, license.ErrNotFound):
+		return ErrRevoked
+	case err != nil:
+		return err
+	case a.verdict == accepted:
+		return cmp.Or(p.seatWaitersAfter(ctx, a), ErrIdle)
+	}
+	// An earlier attempt, whose answer was lost, may have ended it.
+	_, err = p.find(ctx, lease.ID)
+	return err
 }
 
 // whyAbsent says what became of a lease that a renewal did not find.

@@ -3,10 +3,6 @@ package pool
 import (
 	"context"
 	"slices"
-	"strings"
-
-	"golang.org/x/text/cases"
-	"golang.org/x/text/unicode/norm"
 
 	"github.com/seatlease/seatlease/internal/lib/code"
 	"github.com/seatlease/seatlease/internal/license"
@@ -15,20 +11,43 @@ import (
 
 // HolderKey is the same for names that differ only in letter case, outer spaces
 // or Unicode normal form.
-func HolderKey(name string) string {
-	// Folding can undo a normal form, hence the second pass.
-	folded := norm.NFKD.String(cases.Fold().String(norm.NFKD.String(name)))
-	return code.Hash(hashLength, strings.TrimSpace(folded))
-}
+func HolderKey(name string) string { return code.Hash(hashLength, license.FoldHolder(name)) }
 
 // holderCount is stored while a holder has leases, on a license that caps or
 // shares them. The zero value stands for an absent item.
 type holderCount struct {
-	Leases int `dynamodbav:"leases"` // waiters included
-	Seated int `dynamodbav:"seated"`
+	Leases int `dynamodbav:"leases"`           // waiters included
+	Others int `dynamodbav:"others,omitempty"` // of those, the ones that draw none of the license's own seats
+	Seated int `dynamodbav:"seated"`           // the ones that hold some of the license's own seats
+
+	// Group is the one that is charged for the seat which the holder's leases share.
+	Group string `dynamodbav:"group,omitempty"`
 
 	// A holder's waiters share one ticket, as they will share one seat.
 	Ticket int64 `dynamodbav:"ticket,omitempty"`
+}
+
+func (h holderCount) hasSeat() bool { return h.Seated > 0 }
+
+// with returns the count after a lease has come, with n = +1, or gone, with n = -1.
+func (h holderCount) with(lease Lease, n int) holderCount {
+	h.Leases += n
+	switch {
+	case lease.Features.Seats(license.Default) == 0:
+		h.Others += n
+	case !lease.Waiting():
+		h.Seated += n
+	}
+	switch {
+	case !lease.Shared:
+	case lease.Waiting() && n > 0:
+		h.Ticket = lease.Ticket
+	case !h.hasSeat():
+		h.Group = ""
+	case !lease.Waiting():
+		h.Group = lease.Group
+	}
+	return h
 }
 
 const (

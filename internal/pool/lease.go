@@ -26,8 +26,10 @@ type Lease struct {
 
 	// How it is counted is fixed when it is stored, so that no later change of
 	// the license can make its end undo something other than its grant did.
-	HolderKey string `dynamodbav:"holderKey,omitempty"` // if it is in its holder's count
-	Shared    bool   `dynamodbav:"shared,omitempty"`    // one seat with its holder's other leases
+	Features  license.Draw `dynamodbav:"features,omitempty"` // absent if the checkout named none
+	Group     string       `dynamodbav:"group,omitempty"`
+	HolderKey string       `dynamodbav:"holderKey,omitempty"` // if it is in its holder's count
+	Shared    bool         `dynamodbav:"shared,omitempty"`    // one seat with its holder's other leases
 
 	// ExtendedTo is the expiry that it got after an outage. While that is still its
 	// expiry, its holder has not been heard from.
@@ -40,6 +42,21 @@ type Lease struct {
 
 // Waiting reports whether the lease is in the queue, and has no seat yet.
 func (l Lease) Waiting() bool { return l.Ticket != 0 }
+
+// lines returns one for each feature that the lease draws, in order.
+func (l Lease) lines() (lines []line) {
+	for _, feature := range l.Features.Features() {
+		lines = append(lines, line{feature, l.Group})
+	}
+	return lines
+}
+
+// endsWithoutReading reports whether the lease can be ended with no knowledge of its
+// pool. A loan's end depends on the terms, and a waiter that needs more than a plain
+// seat may have been holding others back.
+func (l Lease) endsWithoutReading() bool {
+	return !l.Borrowed && (!l.Waiting() || l.Features.IsPlain() && l.Group == "")
+}
 
 // seat names the seat that the lease takes, or would take.
 func (l Lease) seat() string {
@@ -54,6 +71,7 @@ const (
 	attrExtendedTo = "extendedTo"
 	attrAcquiredAt = "acquiredAt"
 	attrTicket     = "ticket"
+	attrGroup      = "group"
 	attrBorrowed   = "borrowed"
 	attrReturned   = "returned"
 
@@ -98,6 +116,24 @@ func (l Lease) endedBy(lic license.License, now table.Time) Outcome {
 }
 
 func (l Lease) isLive(lic license.License, now table.Time) bool { return l.endedBy(lic, now) == "" }
+
+// endedBy is [Lease.endedBy] with what the rules add: a waiter ends once its holder
+// belongs to another group, or once the pool could never seat it.
+func (p Pool) endedBy(l Lease, now table.Time) Outcome {
+	outcome := l.endedBy(p.License, now)
+	if outcome == "" && l.Waiting() && (p.Groups.Of(l.Holder).Name != l.Group || p.checkEverSeats(l, now) != nil) {
+		return Dropped
+	}
+	return outcome
+}
+
+// checkEverSeats says why the pool would not seat such a lease even if it were empty.
+func (p Pool) checkEverSeats(l Lease, now table.Time) error {
+	if err := p.Covers(l.Features, now); err != nil {
+		return err
+	}
+	return p.supplyAt(counts{}).checkEverFits(l)
+}
 
 // giveUp returns the change that releases or revokes the lease.
 func (l Lease) giveUp(lic license.License, outcome Outcome) change {

@@ -2,6 +2,8 @@ package pool
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/seatlease/seatlease/internal/lib/invalid"
@@ -23,13 +25,31 @@ func (p *Pools) Create(ctx context.Context, reference string, terms license.Term
 const changeSweepTime = 5 * time.Second
 
 // Change edits a license's terms, and gives any seats that it adds to waiters.
-func (p *Pools) Change(ctx context.Context, licenseID string, edit func(*license.Terms)) (Status, error) {
+func (p *Pools) Change(ctx context.Context, licenseID string, edit func(*license.Terms) error) (Status, error) {
 	if err := p.licenses.Change(ctx, licenseID, edit, p.counterOpsForChange); err != nil {
 		return Status{}, err
 	}
+	return p.applyToQueue(ctx, licenseID)
+}
+
+// SetRules replaces a license's rules, and applies them to its waiters.
+func (p *Pools) SetRules(ctx context.Context, licenseID string, rules license.Rules) (Status, error) {
+	if err := p.licenses.SetRules(ctx, licenseID, rules, p.counterOpsForChange); err != nil {
+		return Status{}, err
+	}
+	return p.applyToQueue(ctx, licenseID)
+}
+
+// applyToQueue seats the waiters for whom a change has made room, and drops those
+// whom it has left without hope.
+func (p *Pools) applyToQueue(ctx context.Context, licenseID string) (Status, error) {
 	status, err := p.Status(ctx, licenseID)
-	if err != nil || !p.seating(status.Pool, counts{used: status.Used, waiting: status.Waiting}, p.now()).owesSeats() {
-		return status, err
+	if err != nil {
+		return Status{}, err
+	}
+	mayDrop := status.Format >= table.FeaturesFormat && status.Counter.counts.hasWaiters()
+	if !mayDrop && len(status.supplyAt(status.live).openLines()) == 0 {
+		return status, nil
 	}
 	if _, err := p.resolve(ctx, licenseID, request{kind: queueRequest, sweepUntil: p.now().Add(changeSweepTime)}); unlessBusy(err) != nil {
 		return Status{}, err
@@ -54,6 +74,9 @@ func (p *Pools) counterOpsForChange(ctx context.Context, before, after license.L
 	if after.Format != before.Format {
 		changes = append(changes, table.Set(attrFormat, after.Format))
 	}
+	if err := p.checkAddedFeatures(ctx, before, after); err != nil {
+		return nil, err
+	}
 	op := table.Update(CounterKey(after.ID), changes...)
 	if field := fieldNeedingEmptyPool(before.Terms, after.Terms); field != "" {
 		if err := p.checkEmpty(ctx, after.ID, field); err != nil {
@@ -76,11 +99,35 @@ func fieldNeedingEmptyPool(before, after license.Terms) string {
 	return ""
 }
 
-func (p *Pools) checkEmpty(ctx context.Context, licenseID, field string) error {
-	if _, err := p.sweepToTheEnd(ctx, licenseID, 0); err != nil {
-		return err
+// checkAddedFeatures refuses to add a feature again while leases from before its removal
+// are counted, since they would come back to life. No new one can come meanwhile.
+func (p *Pools) checkAddedFeatures(ctx context.Context, before, after license.License) error {
+	added := slices.DeleteFunc(slices.Sorted(maps.Keys(after.Features)), func(name string) bool {
+		_, had := before.Features[name]
+		return had
+	})
+	if len(added) == 0 || before.Format < table.FeaturesFormat {
+		return nil
 	}
-	pool, err := p.Load(ctx, licenseID)
+	pool, err := p.loadSwept(ctx, after.ID)
+	for _, name := range added {
+		if counts := pool.Counter.counts; counts.of[usedOf(name)] > 0 || counts.of[waitingFor(name)] > 0 {
+			return invalid.Field("features."+name, "was removed, and leases from before that still hold it; "+
+				"add it again once they have ended, which is at their next heartbeat or, for a loan, at its expiry")
+		}
+	}
+	return err
+}
+
+func (p *Pools) loadSwept(ctx context.Context, licenseID string) (Pool, error) {
+	if _, err := p.sweepToTheEnd(ctx, licenseID, 0); err != nil {
+		return Pool{}, err
+	}
+	return p.Load(ctx, licenseID)
+}
+
+func (p *Pools) checkEmpty(ctx context.Context, licenseID, field string) error {
+	pool, err := p.loadSwept(ctx, licenseID)
 	if err == nil && pool.Counter.size() > 0 {
 		return invalid.Field(field, "this change needs a pool without leases, because the present ones are not counted that way; "+
 			"wait until it is empty, or suspend the license and revoke them all; "+

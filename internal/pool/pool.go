@@ -1,11 +1,11 @@
 // Package pool is the seat protocol: checkout, heartbeat, release, the queue,
 // sweep and audit, written once against [table.Table]. It keeps three promises:
 //
-//  1. Never too many. The seats under unexpired, unreleased leases never exceed
-//     those sold, though lowering the seats evicts no one.
-//  2. Never too few. [NoSeatsError] is said only when every seat is taken or owed
-//     to a waiter, and a silent holder costs its seat for one TTL plus skew,
-//     reaper or no reaper, and one TTL more after [Pools.ExtendAfterOutage].
+//  1. Never too many. A feature's seats under unexpired, unreleased leases never exceed
+//     those sold plus its overdraft, though lowering the seats evicts no one.
+//  2. Never too few. [NoSeatsError] is said only when the seats are held, reserved for
+//     another group or owed to a waiter, and a silent holder costs its seats for one TTL
+//     plus skew, reaper or no reaper, and one TTL more after [Pools.ExtendAfterOutage].
 //  3. Only the server extends a lease.
 //
 // They hold while the servers' clocks agree, and one attempt at a write ends,
@@ -49,8 +49,8 @@ type Pools struct {
 // Limits are the sizes at which a pool's work is split or refused. Zero means the
 // usual size. Tests make them small, so that a few leases reach them.
 type Limits struct {
-	Transaction int // items in one; at least 6
-	Queue       int // waiters for one license
+	Transaction int // items in one, unless its first change takes more
+	Queue       int // waiters for one feature
 	SmallPool   int // leases that any number of requests may sweep at once
 }
 
@@ -67,9 +67,10 @@ func New(t table.Table, licenses *license.Store, now func() time.Time, recorder 
 
 func (p *Pools) now() table.Time { return table.At(p.clock()) }
 
-// Pool is a license and its counter, of one version.
+// Pool is a license, its groups and its counter, of one version.
 type Pool struct {
 	license.License
+	Groups  license.Groups
 	Counter Counter
 }
 
@@ -78,8 +79,16 @@ func unreadPool(licenseID string) Pool { return Pool{License: license.License{ID
 
 func (p Pool) wasRead() bool { return p.Version != 0 }
 
-// Load reads a license, even a deleted one, and its counter. It is
-// [table.ErrStale] if it sees a change in one and not in the other.
+// supplyAt is the pool's supply of seats, were these its counts.
+func (p Pool) supplyAt(counts counts) supply { return supply{p.License, p.Groups, counts} }
+
+// seating is a pool as the rule would see it with these counts.
+func (p *Pools) seating(pool Pool, counts counts, now table.Time) seating {
+	return seating{supply: pool.supplyAt(counts), now: now, sweepDue: pool.Counter.Due(now), maxQueue: p.limits.Queue}
+}
+
+// Load reads the pool of a license, even a deleted one. It is [table.ErrStale] if it
+// sees a change in one of its items and not in another.
 func (p *Pools) Load(ctx context.Context, licenseID string) (Pool, error) {
 	items, err := p.table.Get(ctx, license.ItemKey(licenseID), CounterKey(licenseID))
 	switch {
@@ -91,14 +100,15 @@ func (p *Pools) Load(ctx context.Context, licenseID string) (Pool, error) {
 		return Pool{}, table.ErrStale
 	}
 	lic, licenseErr := table.Decode[license.License](items[0])
-	counter, counterErr := table.Decode[Counter](items[1])
+	counter, counterErr := decodeCounter(items[1])
 	if err := errors.Join(licenseErr, counterErr); err != nil {
 		return Pool{}, err
 	}
 	if counter.Version != lic.Version {
 		return Pool{}, table.ErrStale
 	}
-	return Pool{lic, counter}, nil
+	groups, err := p.licenses.Groups(ctx, lic)
+	return Pool{lic, groups, counter}, err
 }
 
 // loadExisting is [Pools.Load] for a license that has not been deleted.

@@ -13,10 +13,10 @@ import (
 	"github.com/seatlease/seatlease/internal/table"
 )
 
-// A waiter is a lease without a seat: it has the same id, secret, heartbeat,
-// release and liveness. Beside it stands a queue entry, whose key orders it.
+// A waiter is a lease without a seat: it has the same id, secret, heartbeat, release
+// and liveness. In each of its lines stands a queue entry, whose key orders it.
 
-// MaxQueue is how many may wait for one license.
+// MaxQueue is how many may wait for one feature of a license.
 const MaxQueue = 10_000
 
 type queueEntry struct {
@@ -24,12 +24,31 @@ type queueEntry struct {
 	Ticket int64 `dynamodbav:"ticket"`
 }
 
-const queuePrefix = "wait#"
+// compare puts entries in order of arrival.
+func (a queueEntry) compare(b queueEntry) int {
+	return cmp.Or(cmp.Compare(a.Ticket, b.Ticket), cmp.Compare(a.ID, b.ID))
+}
+
+const (
+	plainLinePrefix = "wait#" // for the license's own seats and no group
+	otherLinePrefix = "line#"
+)
+
+func (l line) prefix() string {
+	if l == (line{feature: license.Default}) {
+		return plainLinePrefix
+	}
+	return otherLinePrefix + l.feature + "#" + l.group + "#"
+}
 
 func (l Lease) entry() queueEntry { return queueEntry{l.ID, l.Ticket} }
 
-func (e queueEntry) key() table.Key {
-	return table.Key{Partition: license.Partition(e.ID.LicenseID()), Sort: fmt.Sprintf("%s%019d#%s", queuePrefix, e.Ticket, e.ID)}
+// entryKeys returns where a waiter stands in each of its lines.
+func (l Lease) entryKeys() (keys []table.Key) {
+	for _, line := range l.lines() {
+		keys = append(keys, table.Key{Partition: license.Partition(l.ID.LicenseID()), Sort: fmt.Sprintf("%s%019d#%s", line.prefix(), l.Ticket, l.ID)})
+	}
+	return keys
 }
 
 // drawTicket returns the next ticket. One that is never used leaves only a gap.
@@ -38,6 +57,15 @@ func (p *Pools) drawTicket(ctx context.Context, licenseID string) (int64, error)
 		If("tickets-exist", table.Exists())) // or the item comes back after its license was removed
 	ticket, _ := drawn.Number(attrTicket)
 	return ticket, err
+}
+
+func (p *Pools) lastTicket(ctx context.Context, licenseID string) (int64, error) {
+	items, err := p.table.Get(ctx, ticketsKey(licenseID))
+	if err != nil {
+		return 0, err
+	}
+	last, _ := items[0].Number(attrTicket)
+	return last, nil
 }
 
 // seatWaiters gives every free seat to the front of the queue.
@@ -65,9 +93,13 @@ func (p *Pools) pollIfWaiting(ctx context.Context, grant Grant) (Grant, error) {
 	if err := unlessBusy(err); err != nil {
 		return Grant{}, err
 	}
-	waiting := cmp.Or(a.pool.Counter.Waiting, MaxQueue) // if the pool was too busy to be read
-	if grant.Position, err = p.position(ctx, grant.Lease, waiting); err != nil {
-		return Grant{}, err
+	waiting := a.pool.Counter.counts.lines()
+	for _, l := range grant.Lease.lines() {
+		position, err := p.position(ctx, grant.Lease, l, cmp.Or(waiting[l], MaxQueue)) // The pool may have been too busy to be read.
+		if err != nil {
+			return Grant{}, err
+		}
+		grant.Position = max(grant.Position, position)
 	}
 	// This comes last, so that a waiter who was seated meanwhile hears of it now.
 	if grant.Lease, err = p.find(ctx, grant.Lease.ID); !grant.Lease.Waiting() {
@@ -79,11 +111,11 @@ func (p *Pools) pollIfWaiting(ctx context.Context, grant Grant) (Grant, error) {
 // exactPositions is how far into the queue a poll reads, whatever its length.
 const exactPositions = 32
 
-// position counts the tickets ahead. Further back it goes by their numbers,
-// which is too high by those who have left.
-func (p *Pools) position(ctx context.Context, waiter Lease, waiting int) (int, error) {
+// position counts the tickets ahead in one line. Further back it goes by their
+// numbers, which is too high by those who have left or stand in other lines.
+func (p *Pools) position(ctx context.Context, waiter Lease, l line, waiting int) (int, error) {
 	position, last := 1, int64(0)
-	for entry, err := range p.entries(ctx, waiter.ID.LicenseID(), exactPositions) {
+	for entry, err := range p.entries(ctx, waiter.ID.LicenseID(), l, exactPositions) {
 		if err != nil || entry.Ticket >= waiter.Ticket {
 			return position, err
 		}
@@ -102,14 +134,18 @@ const longestPoll = 30 * time.Second
 // PollAfter is when a waiter should ask again: in a second if any one round of
 // releases would seat it, and always well within its TTL.
 func (g Grant) PollAfter() time.Duration {
-	rounds := 1 + (g.Position-1)/max(g.License.Seats, 1)
+	rounds := 1
+	for _, feature := range g.Lease.Features.Features() {
+		atOnce := g.License.Capacity(feature) / g.Lease.Features.Seats(feature)
+		rounds = max(rounds, 1+(g.Position-1)/max(atOnce, 1))
+	}
 	return min(time.Duration(rounds)*time.Second, g.License.TTL()/3, longestPoll)
 }
 
-// entries yields the first of the queue, and fetches no more than those.
-func (p *Pools) entries(ctx context.Context, licenseID string, limit int) iter.Seq2[queueEntry, error] {
+// entries yields the first of a line, and fetches no more than those.
+func (p *Pools) entries(ctx context.Context, licenseID string, l line, limit int) iter.Seq2[queueEntry, error] {
 	return func(yield func(queueEntry, error) bool) {
-		r, left := table.Range{Partition: license.Partition(licenseID), Prefix: queuePrefix, PageSize: limit}, limit
+		r, left := table.Range{Partition: license.Partition(licenseID), Prefix: l.prefix(), PageSize: limit}, limit
 		for entry, err := range table.Each[queueEntry](p.table.Query(ctx, r)) {
 			if left--; !yield(entry, err) || left == 0 {
 				return
@@ -118,13 +154,11 @@ func (p *Pools) entries(ctx context.Context, licenseID string, limit int) iter.S
 	}
 }
 
-// front returns the first waiters, live or not.
-func (p *Pools) front(ctx context.Context, licenseID string, limit int) (waiters []Lease, err error) {
+// stillWaiting reads the leases of some queue entries, in order of arrival. One may
+// have left, or been seated, since its entry was read.
+func (p *Pools) stillWaiting(ctx context.Context, entries []queueEntry) (waiters []Lease, err error) {
 	var keys []table.Key
-	for entry, err := range p.entries(ctx, licenseID, limit) {
-		if err != nil {
-			return nil, err
-		}
+	for _, entry := range slices.Compact(slices.SortedFunc(slices.Values(entries), queueEntry.compare)) {
 		keys = append(keys, entry.ID.key())
 	}
 	if len(keys) == 0 {
@@ -136,23 +170,9 @@ func (p *Pools) front(ctx context.Context, licenseID string, limit int) (waiters
 		if err != nil && !errors.Is(err, table.ErrNotFound) {
 			return nil, err
 		}
-		// It may have left, or been seated, since the query.
 		if lease.Waiting() {
 			waiters = append(waiters, lease)
 		}
 	}
 	return waiters, err
-}
-
-// frontInOrder is front for giving out seats. A query is no snapshot: it may see a
-// waiter who came during it, and miss one who came just before. So this leaves out
-// the tickets that were drawn after the query began.
-func (p *Pools) frontInOrder(ctx context.Context, licenseID string, limit int) ([]Lease, error) {
-	tickets, err := p.table.Get(ctx, ticketsKey(licenseID))
-	if err != nil {
-		return nil, err
-	}
-	last, _ := tickets[0].Number(attrTicket)
-	waiters, err := p.front(ctx, licenseID, limit)
-	return slices.DeleteFunc(waiters, func(l Lease) bool { return l.Ticket > last }), err
 }

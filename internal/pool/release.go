@@ -14,6 +14,11 @@ func (p *Pools) Release(ctx context.Context, id ID, secret string) error {
 	if err := id.authenticate(secret); err != nil {
 		return err
 	}
+	return p.giveUp(ctx, id, Released)
+}
+
+// giveUp ends a lease on its holder's request, and gives its seats to the waiters.
+func (p *Pools) giveUp(ctx context.Context, id ID, outcome Outcome) error {
 	// This goes round again only if the lease is seated or ended under its hands.
 	for {
 		lease, err := table.Retry(ctx, func() (Lease, error) { return p.find(ctx, id) })
@@ -23,16 +28,22 @@ func (p *Pools) Release(ctx context.Context, id ID, secret string) error {
 		if err != nil {
 			return err
 		}
-		a, err := p.resolve(ctx, id.LicenseID(), request{kind: releaseRequest, lease: lease})
+		a, err := p.resolve(ctx, id.LicenseID(), request{kind: releaseRequest, lease: lease, outcome: outcome})
 		switch {
 		case errors.Is(err, license.ErrNotFound):
 			return nil // the license was deleted, and has been removed just now
 		case err != nil:
 			return err
-		case a.owesSeats:
-			return unlessBusy(p.seatWaiters(ctx, id.LicenseID()))
 		case a.verdict == accepted:
-			return nil
+			return p.seatWaitersAfter(ctx, a)
 		}
 	}
+}
+
+// seatWaitersAfter follows the end of a lease. If the pool is too busy, a poll does it.
+func (p *Pools) seatWaitersAfter(ctx context.Context, ended answer) error {
+	if !ended.leavesRoom {
+		return nil
+	}
+	return unlessBusy(p.seatWaiters(ctx, ended.pool.ID))
 }

@@ -1,8 +1,11 @@
 package pool
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/seatlease/seatlease/internal/lib/code"
@@ -11,7 +14,7 @@ import (
 	"github.com/seatlease/seatlease/internal/table"
 )
 
-// Request asks for a seat.
+// Request asks for seats.
 type Request struct {
 	Key            license.Key
 	IdempotencyKey string // drawn at random if empty
@@ -19,6 +22,7 @@ type Request struct {
 	Product        string   // if given, the license must be for it
 	TrustedKeys    []string // only to tell a retry from another request
 
+	Features      license.Draw
 	Wait          bool   // join the queue if no seat is free
 	BorrowSeconds int    // if not zero, a lease this long that needs no heartbeat
 	Machine       string // signed into a borrowed lease's tokens
@@ -45,18 +49,45 @@ func (r Request) checkAccess(lic license.License, now table.Time) error {
 	return lic.Usable(now)
 }
 
-// checkAgainst says why the license gives no new lease to this request, if it does not.
-func (r Request) checkAgainst(lic license.License, now table.Time) error {
-	if err := r.checkAccess(lic, now); err != nil {
-		return err
+// newLease returns what the request would store, before it is seated or queued, or
+// else says why the license gives it nothing, whatever is free.
+func (r Request) newLease(id ID, pool Pool, now table.Time) (Lease, error) {
+	if err := r.checkAccess(pool.License, now); err != nil {
+		return Lease{}, err
+	}
+	group := pool.Groups.Of(r.Holder)
+	lease := Lease{
+		ID: id, Holder: r.Holder, Product: r.Product, Request: r.fingerprint(), KeyNumber: pool.KeyNumber, ExpiresAt: now.Add(pool.TTL()),
+		Features: r.Features, Group: group.Name, HolderKey: r.holderKey(pool.License),
+	}
+	if pool.CountBy == license.ByHolder && r.Features.Seats(license.Default) > 0 {
+		if lease.Shared = true; !r.Features.IsPlain() {
+			return Lease{}, invalid.Field("features", "this license counts by holder, so it gives its own seats (%s) one at a time and with no other feature", license.Default)
+		}
+	}
+	if err := cmp.Or(pool.checkEverSeats(lease, now), r.checkLoan(pool.License, group)); err != nil {
+		return Lease{}, err
+	}
+	if r.BorrowSeconds != 0 {
+		lease.Borrowed, lease.Machine = true, r.Machine
+		// No lease is stored with less than a TTL, which sweeps rely on.
+		lease.ExpiresAt = max(lease.ExpiresAt, pool.Cap(now.Add(time.Duration(r.BorrowSeconds)*time.Second), r.Features))
+	}
+	return lease, nil
+}
+
+func (r Request) checkLoan(lic license.License, group license.Group) error {
+	longest, setBy := lic.MaxBorrowSeconds, "this license"
+	if limit := group.MaxBorrowSeconds; limit != nil && *limit < longest {
+		longest, setBy = *limit, "this license, for the group "+group.Name+","
 	}
 	switch {
 	case r.BorrowSeconds == 0:
 		return nil
-	case lic.MaxBorrowSeconds == 0:
-		return invalid.Field("borrow_seconds", "this license does not allow borrowing")
-	case r.BorrowSeconds < lic.TTLSeconds || r.BorrowSeconds > lic.MaxBorrowSeconds:
-		return invalid.Field("borrow_seconds", "must be from %d to %d on this license", lic.TTLSeconds, lic.MaxBorrowSeconds)
+	case longest < lic.TTLSeconds:
+		return invalid.Field("borrow_seconds", "%s does not allow borrowing", setBy)
+	case r.BorrowSeconds < lic.TTLSeconds || r.BorrowSeconds > longest:
+		return invalid.Field("borrow_seconds", "must be from %d to %d on %s", lic.TTLSeconds, longest, strings.TrimSuffix(setBy, ","))
 	}
 	return nil
 }
@@ -65,21 +96,11 @@ func (r Request) checkAgainst(lic license.License, now table.Time) error {
 // format, so a new field may enter it only when that field is set.
 func (r Request) fingerprint() string {
 	kids := slices.Sorted(slices.Values(r.TrustedKeys))
-	return code.Hash(fingerprintLength, fmt.Sprintf("%x %x %x %t %d %x", r.Holder, r.Product, kids, r.Wait, r.BorrowSeconds, r.Machine))
-}
-
-// lease returns what the request would store, before it is seated or queued.
-func (r Request) lease(id ID, lic license.License, now table.Time) Lease {
-	lease := Lease{
-		ID: id, Holder: r.Holder, Product: r.Product, Request: r.fingerprint(), KeyNumber: lic.KeyNumber, ExpiresAt: now.Add(lic.TTL()),
-		HolderKey: r.holderKey(lic), Shared: lic.CountBy == license.ByHolder,
+	text := fmt.Sprintf("%x %x %x %t %d %x", r.Holder, r.Product, kids, r.Wait, r.BorrowSeconds, r.Machine)
+	for _, feature := range slices.Sorted(maps.Keys(r.Features)) {
+		text += fmt.Sprintf(" %s=%d", feature, r.Features[feature])
 	}
-	if r.BorrowSeconds != 0 {
-		lease.Borrowed, lease.Machine = true, r.Machine
-		// No lease is stored with less than a TTL, which sweeps rely on.
-		lease.ExpiresAt = max(lease.ExpiresAt, lic.Cap(now.Add(time.Duration(r.BorrowSeconds)*time.Second)))
-	}
-	return lease
+	return code.Hash(fingerprintLength, text)
 }
 
 // holderKey is empty on a license that keeps no count per holder.

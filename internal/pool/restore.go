@@ -15,6 +15,7 @@ import (
 func (p *Pools) Restore(ctx context.Context, licenseID string) error {
 	var leases []ID
 	var lastTicket int64
+	hasFeatures := false
 	for item, err := range p.table.Query(ctx, table.Range{Partition: license.Partition(licenseID)}) {
 		if err != nil {
 			return err
@@ -23,10 +24,14 @@ func (p *Pools) Restore(ctx context.Context, licenseID string) error {
 		ticket, _ := item.Number(attrTicket)
 		lastTicket = max(lastTicket, ticket)
 		if id, ok := strings.CutPrefix(item.Key().Sort, leasePrefix); ok {
-			leases = append(leases, ID(id))
+			lease, err := table.Decode[Lease](item)
+			if err != nil {
+				return err
+			}
+			leases, hasFeatures = append(leases, ID(id)), hasFeatures || !lease.Features.IsPlain() || lease.Group != ""
 		}
 	}
-	pool, err := p.restoreCounter(ctx, licenseID)
+	pool, err := p.restoreCounter(ctx, licenseID, hasFeatures)
 	if err != nil {
 		return err
 	}
@@ -45,11 +50,17 @@ func (p *Pools) Restore(ctx context.Context, licenseID string) error {
 	return p.repair(ctx, pool.ID, audit, fixes)
 }
 
-// restoreCounter gives a license a counter of its own version, with the counts as they were saved.
-func (p *Pools) restoreCounter(ctx context.Context, licenseID string) (Pool, error) {
+// restoreCounter gives a license a counter of its own version, with the counts of its own
+// seats as they were saved. The repair that follows sets all others.
+func (p *Pools) restoreCounter(ctx context.Context, licenseID string, leasesHaveFeatures bool) (Pool, error) {
 	lic, err := table.GetOne[license.License](ctx, p.table, license.ItemKey(licenseID))
 	if err != nil {
 		return Pool{}, err
+	}
+	var ops []table.Op
+	if leasesHaveFeatures && lic.Format < table.FeaturesFormat {
+		lic.Format = table.FeaturesFormat // The license was copied just before it first needed that.
+		ops = append(ops, table.Put(license.ItemKey(licenseID), lic))
 	}
 	saved, err := table.GetOne[Counter](ctx, p.table, CounterKey(licenseID))
 	if err != nil && !errors.Is(err, table.ErrNotFound) {
@@ -58,7 +69,11 @@ func (p *Pools) restoreCounter(ctx context.Context, licenseID string) (Pool, err
 	counter := newCounter(lic)
 	counter.Used, counter.Waiting, counter.Moves = saved.Used, saved.Waiting, saved.Moves
 	counter.Checkouts, counter.LastUsedAt, counter.SweepAt = saved.Checkouts, saved.LastUsedAt, longAgo
-	return Pool{lic, counter}, p.table.Write(ctx, table.Put(CounterKey(licenseID), counter))
+	put := table.Put(CounterKey(licenseID), counter)
+	if counter, err = decodeCounter(put.Item); err != nil {
+		return Pool{}, err
+	}
+	return Pool{License: lic, Counter: counter}, p.table.Write(ctx, append(ops, put)...)
 }
 
 // dropEnded deletes the leases that ended after they were copied.

@@ -27,47 +27,66 @@ func (p *Pools) Revoke(ctx context.Context, id ID) (holder string, err error) {
 		if hasEnded(err) || lease.Returned != "" {
 			return Revocation{}, nil
 		}
-		if err == nil && (tried || lease.Borrowed) {
+		if err == nil && (tried || !lease.endsWithoutReading()) {
 			pool, err = p.Load(ctx, id.LicenseID())
 		}
 		if err != nil {
 			return Revocation{}, err
 		}
 		holder, tried = lease.Holder, true
-		return p.revokeFirst(ctx, pool, []Lease{lease}, false, receipt)
+		return p.revokeFirst(ctx, pool, []revoked{{Lease: lease}}, receipt)
 	})
 	switch {
 	case err == nil && done.Revoked == 0:
 		return "", nil
-	case err == nil && pool.Counter.Waiting > 0:
+	case err == nil && pool.Counter.counts.hasWaiters():
 		err = unlessBusy(p.seatWaiters(ctx, id.LicenseID()))
 	}
 	return holder, err
 }
 
+// revoked is a lease that is chosen to be revoked.
+type revoked struct {
+	Lease
+	excessOf string // the feature that has too many, if that is why
+}
+
 // RevokeAll revokes every lease of a license, waiters included.
 func (p *Pools) RevokeAll(ctx context.Context, licenseID string) (Revocation, error) {
-	return p.revokeMany(ctx, licenseID, false, func(lic license.License) ([]Lease, error) {
-		leases, err := p.revocable(ctx, lic)
+	return p.revokeMany(ctx, licenseID, func(_ license.License, leases []Lease) (chosen []revoked) {
 		// Waiters go first, or they would be seated as the others leave.
 		slices.SortStableFunc(leases, func(a, b Lease) int { return cmp.Compare(b.Ticket, a.Ticket) })
-		return leases, err
+		for _, lease := range leases {
+			chosen = append(chosen, revoked{Lease: lease})
+		}
+		return chosen
 	})
 }
 
-// RevokeExcess revokes the leases of the seats that were taken last, until no more
-// are held than the license has.
+// RevokeExcess revokes the leases of the seats that were taken last, until no more of
+// any feature are held than the license allows.
 func (p *Pools) RevokeExcess(ctx context.Context, licenseID string) (Revocation, error) {
-	return p.revokeMany(ctx, licenseID, true, func(lic license.License) ([]Lease, error) {
-		leases, err := p.revocable(ctx, lic)
-		bySeat := map[string][]Lease{}
-		slices.SortStableFunc(leases, oldestFirst)
-		for _, lease := range slices.DeleteFunc(leases, Lease.Waiting) {
-			bySeat[lease.seat()] = append(bySeat[lease.seat()], lease)
+	return p.revokeMany(ctx, licenseID, chooseExcess)
+}
+
+func chooseExcess(lic license.License, leases []Lease) (chosen []revoked) {
+	held, bySeat := newCounts(), map[string][]Lease{}
+	slices.SortStableFunc(leases, oldestFirst)
+	for _, lease := range slices.DeleteFunc(leases, Lease.Waiting) {
+		held.add(lease, +1)
+		bySeat[lease.seat()] = append(bySeat[lease.seat()], lease)
+	}
+	isOver := func(feature string) bool { return held.of[usedOf(feature)] > lic.Capacity(feature) }
+	for _, sharers := range slices.SortedFunc(maps.Values(bySeat), func(a, b []Lease) int { return oldestFirst(b[0], a[0]) }) {
+		features := sharers[0].Features.Features()
+		if over := slices.IndexFunc(features, isOver); over >= 0 {
+			for _, lease := range sharers {
+				held.add(lease, -1)
+				chosen = append(chosen, revoked{lease, features[over]})
+			}
 		}
-		seats := slices.SortedFunc(maps.Values(bySeat), func(a, b []Lease) int { return oldestFirst(b[0], a[0]) })
-		return slices.Concat(seats[:max(0, len(seats)-lic.Seats)]...), err
-	})
+	}
+	return chosen
 }
 
 func oldestFirst(a, b Lease) int {
@@ -87,19 +106,21 @@ func (p *Pools) revocable(ctx context.Context, lic license.License) (leases []Le
 
 // revokeMany revokes the chosen leases in as many transactions as it takes. After one
 // that fails it chooses again, since the pool has changed.
-func (p *Pools) revokeMany(ctx context.Context, licenseID string, onlyExcess bool, choose func(license.License) ([]Lease, error)) (total Revocation, err error) {
+func (p *Pools) revokeMany(ctx context.Context, licenseID string, choose func(license.License, []Lease) []revoked) (total Revocation, err error) {
 	var pool Pool
-	var chosen []Lease
+	var chosen []revoked
 	for finished := false; !finished; {
 		// Once gives the count of the attempt that was applied, even if its answer was lost.
 		step, err := table.Once(ctx, p.table, func(receipt table.Op) (step Revocation, err error) {
 			if len(chosen) == 0 {
+				var leases []Lease
 				if pool, err = p.loadExisting(ctx, licenseID); err == nil {
-					chosen, err = choose(pool.License)
+					leases, err = p.revocable(ctx, pool.License)
 				}
+				chosen = choose(pool.License, leases)
 			}
 			if err == nil {
-				step, err = p.revokeFirst(ctx, pool, chosen, onlyExcess, receipt)
+				step, err = p.revokeFirst(ctx, pool, chosen, receipt)
 			}
 			if chosen = chosen[step.Revoked:]; err != nil {
 				chosen = nil
@@ -116,15 +137,21 @@ func (p *Pools) revokeMany(ctx context.Context, licenseID string, onlyExcess boo
 }
 
 // revokeFirst revokes as many leases as one transaction holds.
-func (p *Pools) revokeFirst(ctx context.Context, pool Pool, leases []Lease, onlyExcess bool, receipt table.Op) (Revocation, error) {
-	leases = leases[:min(len(leases), maxChanges)]
+func (p *Pools) revokeFirst(ctx context.Context, pool Pool, chosen []revoked, receipt table.Op) (Revocation, error) {
+	chosen = chosen[:min(len(chosen), maxChanges)]
+	leases := make([]Lease, len(chosen))
+	for i, r := range chosen {
+		leases[i] = r.Lease
+	}
 	txn, err := p.begin(ctx, pool, leases)
 	if err != nil {
 		return Revocation{}, err
 	}
-	for _, lease := range leases {
-		txn.add(lease.giveUp(pool.License, Revoked))
+	for _, r := range chosen {
+		freedSoFar := -txn.added(usedOf(r.excessOf))
+		if txn.add(r.giveUp(pool.License, Revoked)) && r.excessOf != "" {
+			txn.leastUsed[r.excessOf] = pool.Capacity(r.excessOf) + freedSoFar + 1
+		}
 	}
-	txn.onlyExcess = onlyExcess
 	return Revocation{Revoked: len(txn.changes), StillCounted: txn.count(returnLoan)}, txn.commit(ctx, receipt)
 }

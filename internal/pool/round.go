@@ -17,11 +17,14 @@ import (
 type request struct {
 	kind requestKind
 
-	// lease is the one to release, or the waiter who polls, as it was last read.
+	// lease is the one to end, or the waiter who polls, as it was last read.
 	// For a checkout only its ID is set.
-	lease    Lease
-	checkout Request
-	ticket   int64 // that a checkout has drawn
+	lease Lease
+
+	checkout    Request
+	ticket      int64   // that a checkout has drawn
+	outcome     Outcome // of a release
+	idleSeconds int     // that an idle lease has reported
 
 	// sweepUntil is how long a request for the queue may go on sweeping for it.
 	sweepUntil table.Time
@@ -32,18 +35,20 @@ type requestKind int
 const (
 	checkoutRequest requestKind = iota
 	releaseRequest
+	idleRequest  // end the lease if its seats are wanted
 	queueRequest // give any free seats to the waiters
 )
 
 // answer is what a round tells one caller.
 type answer struct {
-	verdict verdict
-	err     error // why the license gives nothing to this checkout
+	verdict  verdict
+	err      error    // why the license gives nothing to this checkout
+	shortage Shortage // with noSeats
 
-	pool      Pool       // as the round read it
-	at        table.Time // when it decided
-	lease     Lease      // that a checkout has stored
-	owesSeats bool       // seats are still free while someone waits
+	pool       Pool       // as the round read it
+	at         table.Time // when it decided
+	lease      Lease      // that a checkout has stored
+	leavesRoom bool       // someone waits for a feature of the request's lease, and there is room
 }
 
 // resolve takes a request through rounds until it has a final verdict. What a
@@ -63,6 +68,8 @@ func (p *Pools) resolve(ctx context.Context, licenseID string, req request) (las
 		case needsTicket:
 			req.ticket, err = p.drawTicket(ctx, licenseID)
 			return false, err
+		case needsFormat:
+			return false, p.licenses.RaiseFormat(ctx, licenseID, table.FeaturesFormat, p.counterOpsForChange)
 		default:
 			return true, nil
 		}
@@ -71,9 +78,9 @@ func (p *Pools) resolve(ctx context.Context, licenseID string, req request) (las
 }
 
 func (p *Pools) round(ctx context.Context, licenseID string, requests []request) ([]answer, error) {
-	// A release needs to know nothing of the pool unless it is of a loan or someone
-	// waits, so it first tries without reading it.
-	if !slices.ContainsFunc(requests, func(r request) bool { return r.kind != releaseRequest || r.lease.Borrowed }) {
+	// Most releases need to know nothing of the pool unless someone waits, so they
+	// first try without reading it.
+	if !slices.ContainsFunc(requests, func(r request) bool { return r.kind != releaseRequest || !r.lease.endsWithoutReading() }) {
 		if answers, err := p.roundOn(ctx, unreadPool(licenseID), requests); !errors.Is(err, table.ErrStale) {
 			return answers, err
 		}
@@ -86,28 +93,18 @@ func (p *Pools) round(ctx context.Context, licenseID string, requests []request)
 }
 
 func (p *Pools) roundOn(ctx context.Context, pool Pool, requests []request) ([]answer, error) {
-	var leases []Lease
-	releases := 0
+	front, err := p.frontFor(ctx, pool, requests)
+	if err != nil {
+		return nil, err
+	}
+	leases := slices.Clone(front.waiters)
 	for _, r := range requests {
-		switch r.kind {
-		case checkoutRequest:
+		if r.kind == checkoutRequest {
 			r.lease.HolderKey = r.checkout.holderKey(pool.License)
-		case releaseRequest:
-			releases++
-		case queueRequest:
 		}
 		leases = append(leases, r.lease)
 	}
-	// Releases alone leave the waiters to a round of their own. Trouble with seating
-	// them must not keep a seat from coming back.
-	var front []Lease
-	if releases < len(requests) {
-		var err error
-		if front, err = p.seatableFront(ctx, pool, releases); err != nil {
-			return nil, err
-		}
-	}
-	txn, err := p.begin(ctx, pool, append(leases, front...))
+	txn, err := p.begin(ctx, pool, leases)
 	if err != nil {
 		return nil, err
 	}
@@ -123,89 +120,32 @@ func (p *Pools) roundOn(ctx context.Context, pool Pool, requests []request) ([]a
 	return answers, err
 }
 
-// seatableFront reads as much of the queue as there could be seats for.
-func (p *Pools) seatableFront(ctx context.Context, pool Pool, releases int) ([]Lease, error) {
-	s := p.seating(pool, counts{used: pool.Counter.Used - releases, waiting: pool.Counter.Waiting}, p.now())
-	if !s.owesSeats() {
-		return nil, nil
+// frontFor reads as much of the queue as the requests depend on.
+func (p *Pools) frontFor(ctx context.Context, pool Pool, requests []request) (front, error) {
+	if !pool.Counter.counts.hasWaiters() {
+		return front{}, nil
 	}
-	return p.frontInOrder(ctx, pool.ID, min(s.free(), maxChanges))
-}
-
-func (p *Pools) seating(pool Pool, counts counts, now table.Time) seating {
-	return seating{terms: pool.License, counts: counts, now: now, sweepDue: pool.Counter.Due(now), maxQueue: p.limits.Queue}
-}
-
-// plan fills the transaction, and returns the answers that hold if it commits.
-// A request for which it has no room is told to ask again.
-func (p *Pools) plan(txn *transaction, front []Lease, requests []request) []answer {
-	pool, now := txn.pool, txn.now
-	answers := make([]answer, len(requests))
-
-	// Leases leave first, so that their seats can go out in the same transaction.
-	var who applicants
-	var checkouts []*answer
-	for i, r := range requests {
-		switch a := &answers[i]; r.kind {
-		case releaseRequest:
-			if txn.add(r.lease.giveUp(pool.License, Released)) {
-				a.verdict = accepted
-			}
-		case checkoutRequest:
-			if a.err = r.checkout.checkAgainst(pool.License, now); a.err != nil {
-				a.verdict = notLicensed
-				continue
-			}
-			lease := r.checkout.lease(r.lease.ID, pool.License, now)
-			who.newcomers, checkouts = append(who.newcomers, newcomer{lease, r.checkout.Wait, r.ticket}), append(checkouts, a)
-		case queueRequest:
-			if r.lease.Waiting() && r.lease.isLive(pool.License, now) {
-				who.polling = append(who.polling, r.lease)
-			}
+	// Releases ask for no feature. Alone, they leave the waiters to a round of their own,
+	// since trouble with seating those must not keep a seat from coming back.
+	features, wholeQueue, afterReleases := []string{}, false, pool.Counter.counts.clone()
+	for _, r := range requests {
+		switch {
+		case r.kind == checkoutRequest:
+			features = append(features, r.checkout.Features.Features()...)
+		case r.kind == releaseRequest && !r.lease.Waiting():
+			r.lease.Shared = false // Whether a shared seat comes free is not known yet, so allow for it.
+			afterReleases.add(r.lease, -1)
+		case r.kind == releaseRequest:
+		case r.lease.ID == "":
+			wholeQueue = true
+		default:
+			features = append(features, r.lease.Features.Features()...)
 		}
 	}
-	for _, waiter := range front {
-		// A dead waiter is ended, not passed over, since another server may be renewing it.
-		if outcome := waiter.endedBy(pool.License, now); outcome != "" {
-			txn.add(change{kind: end, lease: waiter, outcome: outcome})
-		} else {
-			who.front = append(who.front, waiter)
-		}
+	if wholeQueue {
+		features = nil
 	}
-
-	promotions, decisions := decide(p.seating(pool, txn.after, now), who)
-	for _, promotion := range promotions {
-		txn.add(promotion)
-	}
-	for i, d := range decisions {
-		if txn.closed || d.verdict == accepted && !txn.add(d.change) {
-			break
-		}
-		checkouts[i].verdict, checkouts[i].lease = d.verdict, txn.stored(d.change)
-		txn.hasRefusals = txn.hasRefusals || d.verdict.isRefusal()
-	}
-
-	after := p.seating(pool, txn.after, now)
-	for i, r := range requests {
-		answers[i].pool, answers[i].at, answers[i].owesSeats = pool, now, after.owesSeats()
-		if r.kind == queueRequest {
-			answers[i].verdict = queueVerdict(r, txn, after)
-		}
-	}
-	return answers
-}
-
-// queueVerdict says whether a request for the queue has done all that it can.
-func queueVerdict(r request, txn *transaction, after seating) verdict {
-	switch {
-	case hasLease(txn.changes, r.lease.ID):
-		return accepted // the waiter who asked has its seat, or has ended
-	case txn.closed || after.owesSeats():
-		return askAgain
-	case after.sweepDue && after.counts.waiting > 0 && txn.now < r.sweepUntil:
-		return needsSweep
-	}
-	return accepted
+	return p.readFront(ctx, p.seating(pool, afterReleases, p.now()), features)
 }
 
 // blame answers a round whose transaction was refused. A request whose own lease

@@ -1,6 +1,9 @@
 package pool
 
 import (
+	"math"
+	"slices"
+
 	"github.com/seatlease/seatlease/internal/lib/guard"
 	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/table"
@@ -9,23 +12,35 @@ import (
 // This file is the seating rule. It is pure: the same pool at the same moment
 // gives the same decisions, and nothing is read or written.
 //
-// A rule that rests on a count needs two more things: counts.go must keep that
-// count, and transaction.go must have a condition on it, or racing requests get past.
+//  1. Each group has a line for each feature. Requests are taken in order of arrival,
+//     and only one that is first in all of its lines is considered.
+//  2. One that would put its group over a max stays, and holds up no other group.
+//  3. Any other is seated if each of its features has room for it (see room.go), and
+//     either that is in its group's reserve, or no earlier request is owed the feature.
+//  4. If it cannot be seated, it is owed all of its features. So small requests never
+//     starve a large one, and two large ones never hold half each.
+//
+// A rule that rests on a count needs two more things: counts.go must keep that count,
+// and transaction_counts.go must have a condition on it, or racing requests get past.
 
 // seating is a pool as the rule sees it.
 type seating struct {
-	terms  license.License
-	counts counts
-	now    table.Time
+	supply
+	now table.Time
 
 	// sweepDue means that the counts may include leases that are no longer live.
 	sweepDue bool
 	maxQueue int
+
+	// The rule fills these in as it goes, for the requests that it has left waiting.
+	heldUp map[line]bool   // someone stays in the line
+	passed map[string]bool // someone stays in any line of the feature
+	owed   map[string]bool // by feature
 }
 
-// applicants are those who want a seat.
+// applicants are those who want seats.
 type applicants struct {
-	front     []Lease // the first of the queue, in order
+	front     front   // of the queue
 	polling   []Lease // waiters from anywhere in the queue who are asking right now
 	newcomers []newcomer
 }
@@ -33,7 +48,7 @@ type applicants struct {
 // newcomer is a checkout.
 type newcomer struct {
 	lease  Lease // as it would be stored, but neither seated nor queued yet
-	waits  bool  // if no seat is free
+	waits  bool  // if it cannot be seated
 	ticket int64 // if it has drawn one
 }
 
@@ -44,98 +59,168 @@ const (
 	askAgain    verdict = iota // nothing is decided yet
 	needsSweep                 // a lease that may have lapsed is in the way
 	needsTicket                // it can join the queue once it has one
-	accepted                   // it has what it asked for: a seat, a place in the queue, or the end of its lease
+	needsFormat                // it can be stored once the license has a later format
+	accepted                   // it has what it asked for: its seats, a place in the queue, or the end of its lease
 	noSeats
 	atHolderLimit
 	notLicensed  // the license gives nothing to such a checkout, whatever is free
+	notWanted    // an idle lease may keep its seats
 	leaseChanged // its own lease is not as it assumed
 )
 
 func (v verdict) isRefusal() bool { return v == noSeats || v == atHolderLimit }
 
-// decision is a verdict, and the change that makes it true if it is accepted.
+// decision is a newcomer's verdict, with what makes it true.
 type decision struct {
-	verdict verdict
-	change  change
+	verdict  verdict
+	change   change   // if it is accepted
+	shortage Shortage // with noSeats
 }
 
-// decide says who is seated. Waiters come first, in order of arrival, and then
-// each newcomer in turn. Every decision takes the earlier ones as made, so any
-// first part of the result is right by itself.
-func decide(s seating, who applicants) (promotions []change, newcomers []decision) {
-	s.counts = s.counts.clone()
-	seat := func(waiter Lease) {
-		c := change{kind: promote, lease: waiter, needsFreeSeat: !s.sharesSeat(waiter)}
-		s.counts.apply(c)
-		promotions = append(promotions, c)
+// ruling is all that the rule decides. Every decision takes the earlier ones as made,
+// so any first part of it is right by itself.
+type ruling struct {
+	promotions []change
+	queue      verdict // accepted if no further waiter can be seated, or else what it takes to tell
+	newcomers  []decision
+	owed       map[string]bool // the features whose free seats are kept for a waiter
+}
+
+// decide says who is seated. Waiters come first, and then each newcomer in turn.
+func decide(s seating, who applicants) (r ruling) {
+	if !s.isOpen() {
+		return ruling{queue: accepted}
 	}
-	for _, waiter := range who.front {
-		if !s.sharesSeat(waiter) && s.free() == 0 {
-			break
-		}
-		seat(waiter)
+	s.counts, s.heldUp, s.passed, s.owed = s.counts.clone(), map[line]bool{}, map[string]bool{}, map[string]bool{}
+	for _, l := range who.front.unread {
+		s.heldUp[l], s.passed[l.feature] = true, true
 	}
+	r.promotions, r.queue = s.decideFront(who.front)
 	for _, waiter := range who.polling {
 		// Sharing takes no seat from those ahead, so it need not wait for its turn.
-		if s.sharesSeat(waiter) && !hasLease(promotions, waiter.ID) {
-			seat(waiter)
+		if s.sharesSeat(waiter) && !hasLease(r.promotions, waiter.ID) {
+			r.promotions = append(r.promotions, s.share(promote, waiter))
 		}
 	}
 	for _, n := range who.newcomers {
-		d := s.decideNewcomer(n)
-		if d.verdict == accepted {
-			s.counts.apply(d.change)
-		}
-		newcomers = append(newcomers, d)
+		r.newcomers = append(r.newcomers, s.decideNewcomer(n, r.queue))
 	}
-	return promotions, newcomers
-}
-
-func (s seating) decideNewcomer(n newcomer) decision {
-	holder := s.counts.holders[n.lease.HolderKey]
-	switch {
-	case s.terms.MaxPerHolder > 0 && holder.Leases >= s.terms.MaxPerHolder:
-		return s.refuse(atHolderLimit)
-	case s.sharesSeat(n.lease):
-		return decision{accepted, change{kind: grant, lease: n.lease}}
-	case s.free() > 0 && s.counts.waiting <= 0:
-		return decision{accepted, change{kind: grant, lease: n.lease, needsFreeSeat: true}}
-	case n.waits && s.counts.waiting < s.maxQueue:
-		return s.enqueue(n, holder)
-	case s.owesSeats():
-		return decision{verdict: askAgain} // some may be left once the waiters have theirs
-	}
-	return s.refuse(noSeats)
-}
-
-// free is how many seats can be given out.
-func (s seating) free() int {
-	if !s.isOpen() {
-		return 0
-	}
-	return max(0, s.terms.Seats-s.counts.used)
+	r.owed = s.owed
+	return r
 }
 
 func (s seating) isOpen() bool { return !s.terms.Deleted && s.terms.Usable(s.now) == nil }
 
-// owesSeats reports whether seats are free while someone waits.
-func (s seating) owesSeats() bool { return s.free() > 0 && s.counts.waiting > 0 }
+// decideFront goes through the waiters for as far as all who are ahead of them are known.
+func (s seating) decideFront(front front) (promotions []change, queue verdict) {
+	for _, waiter := range front.waiters {
+		if front.hasGapBefore(waiter.Ticket, s.heldUp) {
+			break
+		}
+		switch short := s.shortage(waiter); {
+		case s.sharesSeat(waiter):
+			promotions = append(promotions, s.share(promote, waiter))
+		case short.exists():
+			s.stay(waiter, short)
+		case s.passesBeforeSweep(waiter):
+			return promotions, needsSweep
+		default:
+			promotions = append(promotions, s.seat(promote, waiter))
+		}
+	}
+	if front.hasGapBefore(math.MaxInt64, s.heldUp) && len(s.openLines()) > 0 {
+		return promotions, askAgain
+	}
+	return promotions, accepted
+}
+
+func (s seating) decideNewcomer(n newcomer, queue verdict) decision {
+	holder, short := s.counts.holders[n.lease.HolderKey], s.shortage(n.lease)
+	// Whether there is a seat for it depends on waiters who have not been decided yet.
+	undecided := queue != accepted && s.isWaitedFor(n.lease) && !s.lackOfRoom(n.lease).exists()
+	switch {
+	case s.terms.MaxPerHolder > 0 && holder.Leases >= s.terms.MaxPerHolder:
+		return s.afterSweep(decision{verdict: atHolderLimit})
+	case s.sharesSeat(n.lease):
+		return decision{verdict: accepted, change: s.share(grant, n.lease)}
+	case !short.exists() && s.passesBeforeSweep(n.lease):
+		return decision{verdict: needsSweep}
+	case !short.exists() && !undecided:
+		return decision{verdict: accepted, change: s.seat(grant, n.lease)}
+	case n.waits && s.queueHasRoom(n.lease):
+		return s.enqueue(n, holder, short)
+	case undecided:
+		return s.afterSweep(decision{verdict: askAgain})
+	}
+	return s.afterSweep(decision{verdict: noSeats, shortage: short})
+}
+
+// shortage says why a request cannot be seated behind those that have stayed so far.
+func (s seating) shortage(lease Lease) Shortage {
+	if short := s.lackOfRoom(lease); short.exists() {
+		return short
+	}
+	for _, l := range lease.lines() {
+		if s.heldUp[l] || s.owed[l.feature] && lease.Features.Seats(l.feature) > s.unusedReserve(l) {
+			return Shortage{Owed, l.feature}
+		}
+	}
+	return Shortage{}
+}
+
+// stay leaves a request waiting. It holds up its own lines, and may be owed its features.
+func (s seating) stay(lease Lease, short Shortage) {
+	lines := lease.lines()
+	isFirst := !slices.ContainsFunc(lines, func(l line) bool { return s.heldUp[l] })
+	for _, l := range lines {
+		s.heldUp[l], s.passed[l.feature] = true, true
+		if isFirst && short.Reason != GroupAtMax {
+			s.owed[l.feature] = true
+		}
+	}
+}
+
+// seat gives a request free seats.
+func (s seating) seat(kind changeKind, lease Lease) change {
+	c := change{kind: kind, lease: lease, needsFreeSeats: true, chargedGroup: lease.Group}
+	c.restsOnOthers = len(s.groups.List) > 0 && (s.isWaitedFor(lease) || slices.ContainsFunc(lease.Features.Features(), s.hasReserves))
+	s.counts.apply(c)
+	return c
+}
+
+// passesBeforeSweep reports whether a request would pass a waiter whom only a lapsed
+// lease may be keeping from its seats.
+func (s seating) passesBeforeSweep(lease Lease) bool {
+	passes := slices.ContainsFunc(lease.Features.Features(), func(feature string) bool { return s.passed[feature] })
+	return passes && s.sweepDue && guard.On("sweep-before-passing")
+}
 
 // sharesSeat reports whether a lease can use a live seat that its holder has.
 func (s seating) sharesSeat(lease Lease) bool {
 	switch {
-	case !lease.Shared || s.counts.holders[lease.HolderKey].Seated <= 0 || !s.isOpen():
+	case !lease.Shared || !s.counts.holders[lease.HolderKey].hasSeat():
 		return false
 	case s.sweepDue && guard.On("shared-seat-is-live"):
 		return false // the holder's leases may all be dead
-	case lease.Borrowed && s.counts.used > s.terms.Seats:
+	case lease.Borrowed && s.counts.of[usedOf(license.Default)] > s.terms.Capacity(license.Default):
 		return false // a loan cannot be taken back, and this seat may have to be after a downgrade
 	}
 	return true
 }
 
-func (s seating) enqueue(n newcomer, holder holderCount) decision {
-	if n.lease.Shared && holder.Leases > 0 {
+// share seats a request on its holder's seat.
+func (s seating) share(kind changeKind, lease Lease) change {
+	c := change{kind: kind, lease: lease, chargedGroup: s.counts.holders[lease.HolderKey].Group}
+	s.counts.apply(c)
+	return c
+}
+
+func (s seating) queueHasRoom(lease Lease) bool {
+	return !slices.ContainsFunc(lease.Features.Features(), func(feature string) bool { return s.counts.of[waitingFor(feature)] >= s.maxQueue })
+}
+
+func (s seating) enqueue(n newcomer, holder holderCount, short Shortage) decision {
+	if n.lease.Shared && holder.Leases > holder.Others {
 		if s.sweepDue {
 			return decision{verdict: needsSweep} // to see whether the holder has a seat, a place or neither
 		}
@@ -147,13 +232,24 @@ func (s seating) enqueue(n newcomer, holder holderCount) decision {
 		return decision{verdict: needsTicket}
 	}
 	n.lease.Ticket = n.ticket
-	return decision{accepted, change{kind: enqueue, lease: n.lease}}
+	c := change{kind: enqueue, lease: n.lease}
+	s.counts.apply(c)
+	s.stay(n.lease, short)
+	return decision{verdict: accepted, change: c}
 }
 
-// refuse stands by a refusal only if every lease that it rests on is live.
-func (s seating) refuse(refusal verdict) decision {
+// afterSweep stands by a decision against a request only if every lease that it rests on is live.
+func (s seating) afterSweep(d decision) decision {
 	if s.sweepDue && guard.On("sweep-before-refusal") {
 		return decision{verdict: needsSweep}
 	}
-	return decision{verdict: refusal}
+	return d
+}
+
+// decideIdle says whether a lease whose application has been idle for so long is to end.
+func (s seating) decideIdle(lease Lease, idleSeconds int) verdict {
+	if !s.terms.IsIdle(idleSeconds) || !s.isWanted(lease) {
+		return notWanted
+	}
+	return s.afterSweep(decision{verdict: accepted}).verdict
 }

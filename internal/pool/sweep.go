@@ -3,6 +3,7 @@ package pool
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/seatlease/seatlease/internal/lib/guard"
@@ -58,7 +59,7 @@ func (s *sweep) step(ctx context.Context, pool Pool) (finished bool, err error) 
 		return false, err
 	}
 	for _, lease := range dead {
-		txn.add(change{kind: end, lease: lease, outcome: lease.endedBy(pool.License, s.pass.asOf)})
+		txn.add(change{kind: end, lease: lease, outcome: pool.endedBy(lease, s.pass.asOf)})
 	}
 	if err := txn.commit(ctx); err != nil {
 		return false, err
@@ -70,6 +71,7 @@ func (s *sweep) step(ctx context.Context, pool Pool) (finished bool, err error) 
 	}
 	pass := s.pass
 	s.pass = nil
+	s.pools.dropZeroCounts(ctx, pool.ID, txn.after)
 	return true, s.pools.finishSweep(ctx, pass)
 }
 
@@ -80,7 +82,7 @@ func (s *sweep) findDead(ctx context.Context) (dead []Lease, more bool, err erro
 		switch {
 		case err != nil:
 			return nil, false, err
-		case lease.isLive(lic, pass.asOf):
+		case pass.pool.endedBy(lease, pass.asOf) == "":
 			pass.sawLive, pass.next = true, min(pass.next, lease.ExpiresAt.Add(lic.Skew()))
 		case len(dead) == maxChanges:
 			return dead, true, nil
@@ -89,6 +91,27 @@ func (s *sweep) findDead(ctx context.Context) (dead []Lease, more bool, err erro
 		}
 	}
 	return dead, false, nil
+}
+
+// dropZeroCounts keeps the counter small. A transaction cannot drop a count as it
+// reaches zero, unless it makes all others that move that count fail. If this write
+// fails, the next sweep tries again.
+func (p *Pools) dropZeroCounts(ctx context.Context, licenseID string, seen counts) {
+	var zeros []count
+	for name, n := range seen.of {
+		if n == 0 && name != usedOf(license.Default) && name != waitingFor(license.Default) {
+			zeros = append(zeros, name)
+		}
+	}
+	slices.SortFunc(zeros, count.compare)
+	for names := range slices.Chunk(zeros, table.MaxConditions) {
+		op := table.Update(CounterKey(licenseID))
+		for _, name := range names {
+			op.Changes = append(op.Changes, table.Remove(name.attribute()))
+			op = op.If("dropped-count-is-zero", table.Equal(name.attribute(), 0)) // or a lease that just came goes uncounted
+		}
+		_, _ = p.table.Update(ctx, op)
+	}
 }
 
 // finishSweep removes a deleted license, or takes an idle one out of the reaper's
@@ -136,7 +159,7 @@ func (p *Pools) sweepToTheEnd(ctx context.Context, licenseID string, margin time
 	s := sweep{pools: p, margin: margin}
 	err = table.Steps(ctx, func() (bool, error) {
 		pool, err := p.Load(ctx, licenseID)
-		swept.hadWaiters = pool.Counter.Waiting > 0
+		swept.hadWaiters = pool.Counter.counts.hasWaiters()
 		if errors.Is(err, license.ErrNotFound) || err == nil && !pool.Counter.Due(p.now()) {
 			return true, nil // the index is behind, or another sweep was faster
 		}

@@ -3,6 +3,7 @@ package pool
 import (
 	"context"
 	"iter"
+	"maps"
 	"slices"
 
 	"github.com/seatlease/seatlease/internal/lib/invalid"
@@ -10,10 +11,29 @@ import (
 	"github.com/seatlease/seatlease/internal/table"
 )
 
-// Status is a license, its seats under live leases, and its live waiters.
+// Status is a pool, and what its live leases and waiters come to.
 type Status struct {
 	Pool
+	live counts
+	owed map[string]bool // by feature
+}
+
+// Use is how a feature's seats stand.
+type Use struct {
 	Used, Waiting int
+	Reserved      int // free seats that are kept for groups
+	Owed          int // the other free seats, if they are kept for a waiter
+}
+
+// Use returns that of a feature, which may be [license.Default].
+func (s Status) Use(feature string) Use {
+	supply := s.supplyAt(s.live)
+	free := supply.free(feature)
+	use := Use{Used: s.live.of[usedOf(feature)], Waiting: s.live.of[waitingFor(feature)], Reserved: min(free, supply.unusedReserves(feature))}
+	if s.owed[feature] {
+		use.Owed = free - use.Reserved
+	}
+	return use
 }
 
 // Status describes a license to an administrator.
@@ -25,6 +45,11 @@ func (p *Pools) Status(ctx context.Context, licenseID string) (Status, error) {
 		}
 		return p.status(ctx, pool)
 	})
+}
+
+// Find returns the pool of a license that has not been deleted.
+func (p *Pools) Find(ctx context.Context, licenseID string) (Pool, error) {
+	return table.Retry(ctx, func() (Pool, error) { return p.loadExisting(ctx, licenseID) })
 }
 
 // StatusFor describes a license to the bearer of its key.
@@ -44,19 +69,32 @@ func (p *Pools) StatusFor(ctx context.Context, key license.Key) (Status, error) 
 	})
 }
 
-// status reads the leases only if the counter may include lapsed ones.
 func (p *Pools) status(ctx context.Context, pool Pool) (Status, error) {
-	if !pool.Counter.Due(p.now()) {
-		return Status{pool, pool.Counter.Used, pool.Counter.Waiting}, nil
+	live, err := p.liveCounts(ctx, pool)
+	if err != nil || pool.Format < table.FeaturesFormat {
+		return Status{Pool: pool, live: live}, err // A plain seat is never kept free for a waiter.
 	}
-	live := counts{holders: map[string]holderCount{}}
-	for lease, err := range p.live(ctx, pool.License, "", func(Lease) bool { return true }) {
+	// The rule says what is owed. Nothing that it decides here is written.
+	s := p.seating(pool, live, p.now())
+	front, err := p.readFront(ctx, s, nil)
+	front.waiters = slices.DeleteFunc(front.waiters, func(l Lease) bool { return pool.endedBy(l, s.now) != "" })
+	return Status{pool, live, decide(s, applicants{front: front}).owed}, err
+}
+
+// liveCounts reads the leases only if the counter may include lapsed ones.
+func (p *Pools) liveCounts(ctx context.Context, pool Pool) (counts, error) {
+	now := p.now()
+	if !pool.Counter.Due(now) {
+		return pool.Counter.counts, nil
+	}
+	live := newCounts()
+	for lease, err := range p.live(ctx, pool.License, "", func(l Lease) bool { return pool.endedBy(l, now) == "" }) {
 		if err != nil {
-			return Status{}, err
+			return counts{}, err
 		}
 		live.add(lease, +1)
 	}
-	return Status{pool, live.used, live.waiting}, nil
+	return live, nil
 }
 
 // Leases returns a page of the live leases that have a seat, in no meaningful
@@ -86,9 +124,29 @@ func (p *Pools) live(ctx context.Context, lic license.License, after ID, wanted 
 	}
 }
 
-// Waiters returns the live ones among the first in a license's queue, in order.
+// Waiters returns the live ones among the first in a license's queue, in order of arrival.
 func (p *Pools) Waiters(ctx context.Context, lic license.License, limit int) ([]Lease, error) {
-	waiters, err := p.front(ctx, lic.ID, limit)
+	lines := []line{{feature: license.Default}}
+	if lic.Format >= table.FeaturesFormat {
+		pool, err := p.Find(ctx, lic.ID)
+		if err != nil {
+			return nil, err
+		}
+		lines = slices.SortedFunc(maps.Keys(pool.Counter.counts.lines()), line.compare)
+	}
+	var first []queueEntry
+	for _, l := range lines {
+		for entry, err := range p.entries(ctx, lic.ID, l, limit) {
+			if err != nil {
+				return nil, err
+			}
+			first = append(first, entry)
+		}
+		slices.SortFunc(first, queueEntry.compare)
+		first = slices.Compact(first)
+		first = first[:min(len(first), limit)]
+	}
+	waiters, err := p.stillWaiting(ctx, first)
 	now := p.now()
 	return slices.DeleteFunc(waiters, func(l Lease) bool { return !l.isLive(lic, now) }), err
 }

@@ -10,8 +10,9 @@ import (
 // later one only when it comes to hold something that needs it, so that until
 // then its owner can go back to an older program.
 const (
-	FirstFormat  = 1
-	NewestFormat = 1 // that this program knows
+	FirstFormat    = 1
+	FeaturesFormat = 2              // adds features, overdraft, rules, and leases of several seats
+	NewestFormat   = FeaturesFormat // that this program knows
 )
 
 // FormatKey names the item that holds the stamp. It is the same in every

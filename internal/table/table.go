@@ -43,6 +43,12 @@ type Table interface {
 // MaxOps is DynamoDB's limit on the items of one transaction.
 const MaxOps = 100
 
+// These limits on one op keep each of its expressions within DynamoDB's 4 KB.
+const (
+	MaxConditions = 64
+	MaxChanges    = 256
+)
+
 // CommitTime is how long a transaction is assumed to stay partly visible at most.
 // DynamoDB states no limit, and usually takes milliseconds. It matters only to
 // a query, which cannot name the items that it might miss.

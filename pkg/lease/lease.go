@@ -27,6 +27,10 @@ type Claims struct {
 	Nonce            string   `json:"nonce,omitempty"`
 	LicenseExpiresAt int64    `json:"license_exp,omitempty"` // 0 if the license never ends
 
+	// Features has the seats that were drawn, by feature in lower case. It is empty if
+	// the checkout named none, and the lease then holds one of the license's own seats.
+	Features map[string]int `json:"features,omitempty"`
+
 	// Borrowed marks a lease for use without heartbeats, on the machine that Machine names.
 	Borrowed bool   `json:"borrowed,omitempty"`
 	Machine  string `json:"machine,omitempty"`

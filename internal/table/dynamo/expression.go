@@ -16,11 +16,7 @@ func express(op table.Op) (expression.Expression, error) {
 	}
 	builder := expression.NewBuilder()
 	if len(op.Conditions) > 0 {
-		all := condition(op.Conditions[0])
-		for _, c := range op.Conditions[1:] {
-			all = all.And(condition(c))
-		}
-		builder = builder.WithCondition(all)
+		builder = builder.WithCondition(allOf(op.Conditions))
 	}
 	if len(op.Changes) > 0 {
 		builder = builder.WithUpdate(update(op.Changes))
@@ -28,8 +24,20 @@ func express(op table.Op) (expression.Expression, error) {
 	return builder.Build()
 }
 
+// allOf joins conditions side by side. Nesting them would add a level of brackets for each.
+func allOf(conditions []table.Condition) expression.ConditionBuilder {
+	each := make([]expression.ConditionBuilder, len(conditions))
+	for i, c := range conditions {
+		each[i] = condition(c)
+	}
+	if len(each) == 1 {
+		return each[0]
+	}
+	return expression.And(each[0], each[1], each[2:]...)
+}
+
 func condition(c table.Condition) expression.ConditionBuilder {
-	name, value := expression.Name(c.Name), expression.Value(c.Value)
+	name, value := expression.NameNoDotSplit(c.Name), expression.Value(c.Value)
 	switch c.Test {
 	case table.TestHas:
 		return name.AttributeExists()
@@ -50,7 +58,7 @@ func condition(c table.Condition) expression.ConditionBuilder {
 func update(changes []table.Change) expression.UpdateBuilder {
 	var all expression.UpdateBuilder
 	for _, c := range changes {
-		name, value := expression.Name(c.Name), expression.Value(c.Value)
+		name, value := expression.NameNoDotSplit(c.Name), expression.Value(c.Value)
 		switch c.Verb {
 		case table.VerbSet:
 			all = all.Set(name, value)

@@ -15,7 +15,14 @@ import (
 )
 
 // Validate refuses the transactions that DynamoDB refuses.
-func Validate(ops []table.Op) error { return ValidateKeys(table.Keys(ops)) }
+func Validate(ops []table.Op) error {
+	for _, op := range ops {
+		if len(op.Conditions) > table.MaxConditions || len(op.Changes) > table.MaxChanges {
+			return fmt.Errorf("%d conditions and %d changes on %v are too many for one expression", len(op.Conditions), len(op.Changes), op.Key)
+		}
+	}
+	return ValidateKeys(table.Keys(ops))
+}
 
 // ValidateKeys refuses a set of items that no transaction can read or write.
 func ValidateKeys(keys []table.Key) error {

@@ -1,0 +1,114 @@
+package api
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/seatlease/seatlease/internal/lib/invalid"
+	"github.com/seatlease/seatlease/internal/license"
+	"github.com/seatlease/seatlease/internal/pool"
+	"github.com/seatlease/seatlease/internal/table"
+)
+
+// FeatureTerms changes the fields of a feature that it names. Null restores a field's default.
+type FeatureTerms struct {
+	Seats     Field[int]       `json:"seats,omitzero" nullable:"false" minimum:"0" maximum:"100000" doc:"Required for a new feature. Lowering it evicts no one."`
+	Overdraft Field[int]       `json:"overdraft,omitzero" minimum:"0" maximum:"100000" doc:"Seats that are granted beyond those sold, and reported apart. Default: 0."`
+	ExpiresAt Field[time.Time] `json:"expires_at,omitzero" doc:"Default: when the license does."`
+}
+
+// FeatureChanges are by name. A nil one removes its feature.
+type FeatureChanges map[string]*FeatureTerms
+
+// TransformSchema implements [huma.SchemaTransformer].
+func (FeatureChanges) TransformSchema(r huma.Registry, s *huma.Schema) *huma.Schema {
+	// Only a schema that is spelled out in place can be nullable.
+	feature := *r.SchemaFromRef(s.AdditionalProperties.(*huma.Schema).Ref)
+	feature.Nullable = true
+	s.AdditionalProperties = &feature
+	return s
+}
+
+func (c FeatureChanges) applyTo(terms *license.Terms) error {
+	changes, err := license.ParseNames("features", c)
+	for _, name := range slices.Sorted(maps.Keys(changes)) {
+		change := changes[name]
+		feature, exists := terms.Features[name]
+		switch {
+		case change == nil:
+			delete(terms.Features, name)
+			continue
+		case change.Seats.isNull() || !exists && !change.Seats.Given:
+			return invalid.Field("features."+name+".seats", "is required; to remove the feature, make all of it null")
+		case terms.Features == nil:
+			terms.Features = map[string]license.Feature{}
+		}
+		change.Seats.Assign(&feature.Seats)
+		change.Overdraft.Assign(&feature.Overdraft)
+		assignExpiry(change.ExpiresAt, &feature.ExpiresAt)
+		terms.Features[name] = feature
+	}
+	return err
+}
+
+func assignExpiry(field Field[time.Time], expiry **table.Time) {
+	if field.Value != nil {
+		*expiry = new(table.At(*field.Value))
+	} else if field.Given {
+		*expiry = nil
+	}
+}
+
+func expiryView(expiry *table.Time) *time.Time {
+	if expiry == nil {
+		return nil
+	}
+	return new(expiry.UTC())
+}
+
+// Feature is one kind of seat, and how it is used now.
+type Feature struct {
+	Seats     int        `json:"seats"`
+	ExpiresAt *time.Time `json:"expires_at,omitempty" nullable:"false"`
+	Used      int        `json:"used" doc:"Seats under live leases."`
+	Waiting   int        `json:"waiting" doc:"Requests that wait for it."`
+	SeatDetails
+}
+
+// SeatDetails are the figures of a feature, or of a license's own seats, that are left out while they are zero.
+type SeatDetails struct {
+	Overdraft     int `json:"overdraft,omitempty" doc:"Seats that are granted beyond those sold."`
+	OverdraftUsed int `json:"overdraft_used,omitempty" doc:"How many of the used seats are overdraft."`
+	Reserved      int `json:"reserved,omitempty" doc:"Free seats that are kept for groups."`
+	Owed          int `json:"owed,omitempty" doc:"Free seats that are kept for a waiter, who needs more than are free."`
+}
+
+func featureView(s pool.Status, name string) Feature {
+	feature, _ := s.Feature(name)
+	use := s.Use(name)
+	return Feature{
+		Seats: feature.Seats, ExpiresAt: expiryView(feature.ExpiresAt), Used: use.Used, Waiting: use.Waiting,
+		SeatDetails: SeatDetails{Overdraft: feature.Overdraft, OverdraftUsed: feature.OverdraftUsed(use.Used), Reserved: use.Reserved, Owed: use.Owed},
+	}
+}
+
+func featureViews(s pool.Status) (views map[string]Feature) {
+	for name := range s.Features {
+		if views == nil {
+			views = map[string]Feature{}
+		}
+		views[name] = featureView(s, name)
+	}
+	return views
+}
+
+// Drawn is what a lease takes, or waits for.
+type Drawn struct {
+	Features map[string]int `json:"features,omitempty" doc:"The seats by feature, if the checkout named any."`
+	Group    string         `json:"group,omitempty" doc:"The holder's group, if it is in one."`
+}
+
+func drawnView(l pool.Lease) Drawn { return Drawn{l.Features, l.Group} }

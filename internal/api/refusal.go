@@ -1,0 +1,72 @@
+package api
+
+import (
+	"fmt"
+
+	"github.com/seatlease/seatlease/internal/license"
+	"github.com/seatlease/seatlease/internal/pool"
+)
+
+// These put the refusals of a checkout into words. Each uses a code that every
+// released client knows, except for one that only a checkout with features can get.
+
+const retryOrWait = `Retry after Retry-After, or send "wait": true to join the queue.`
+
+func explainNoSeats(e *pool.NoSeatsError) Problem {
+	problem := Problem{Status: 409, Code: "no_seats", Seats: &e.Seats, retryAfter: e.RetryAfter}
+	if !e.Plain {
+		problem.Feature, problem.Reason = e.Feature, string(e.Reason)
+	}
+	switch what := seatsOf(e.Feature); {
+	case e.QueueFull:
+		problem.Detail = fmt.Sprintf("No seat is free, and the queue is full at %d waiters. Retry after Retry-After.", pool.MaxQueue)
+	case e.Plain:
+		problem.Detail = fmt.Sprintf("No seat is free: the license has %d. %s", e.Seats, retryOrWait)
+	case e.Reason == pool.Reserved:
+		problem.Detail = fmt.Sprintf("The free %s are reserved for other groups. %s", what, retryOrWait)
+	case e.Reason == pool.Owed:
+		problem.Detail = fmt.Sprintf("The free %s are owed to a request that is waiting for more. %s", what, retryOrWait)
+	default:
+		problem.Detail = fmt.Sprintf("Too many %s are held: the license has %d, and the request needs %d. %s", what, e.Seats, e.Asked, retryOrWait)
+	}
+	return problem
+}
+
+func explainHolderLimit(e *pool.HolderLimitError) Problem {
+	detail := fmt.Sprintf("This holder is at its cap of %d, counting leases that wait, and borrowed ones until they expire. Release one, or retry after Retry-After.", e.Limit)
+	if e.Group != "" {
+		detail = fmt.Sprintf("The group %s may hold %d %s at most, and this would be more. %s", e.Group, e.Limit, seatsOf(e.Feature), retryOrWait)
+	}
+	return Problem{Status: 409, Code: "holder_limit", Detail: detail, Feature: e.Feature, Group: e.Group, retryAfter: e.RetryAfter}
+}
+
+func explainNeverFits(e *pool.NeverFitsError) Problem {
+	problem := Problem{Status: 422, Code: "invalid_request", Feature: e.Feature}
+	asked := fmt.Sprintf("features: the request needs %d %s", e.Asked, seatsOf(e.Feature))
+	switch {
+	case e.Reason == pool.GroupAtMax && e.Limit == 0:
+		problem.Group, problem.Detail = e.Group, fmt.Sprintf("holder: is in the group %s, whose max is 0 %s; ask the license's administrator", e.Group, seatsOf(e.Feature))
+	case e.Reason == pool.GroupAtMax:
+		problem.Group, problem.Detail = e.Group, fmt.Sprintf("%s, and the group %s may hold %d at most", asked, e.Group, e.Limit)
+	case e.Reason == pool.Reserved:
+		problem.Detail = fmt.Sprintf("%s, and the reserves of other groups leave %d at most", asked, e.Limit)
+	default:
+		problem.Detail = fmt.Sprintf("%s, and the license allows %d at most", asked, e.Limit)
+	}
+	return problem
+}
+
+func explainUnlicensed(e *license.FeatureError) Problem {
+	detail := fmt.Sprintf("The license does not include the feature %s. Check the name, or ask the vendor for it.", e.Feature)
+	if e.Expired {
+		detail = fmt.Sprintf("The feature %s has expired. Ask the vendor to renew it.", e.Feature)
+	}
+	return Problem{Status: 403, Code: "feature_not_licensed", Detail: detail, Feature: e.Feature}
+}
+
+func seatsOf(feature string) string {
+	if feature == license.Default {
+		return "seats"
+	}
+	return "seats of " + feature
+}

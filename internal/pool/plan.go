@@ -1,0 +1,130 @@
+package pool
+
+import (
+	"slices"
+
+	"github.com/seatlease/seatlease/internal/table"
+)
+
+// plan turns a round's requests into one transaction, and into the answers that hold
+// if that commits. A request for which it has no room is told to ask again.
+type plan struct {
+	txn      *transaction
+	requests []request
+	answers  []answer
+}
+
+func (p *Pools) plan(txn *transaction, front front, requests []request) []answer {
+	plan := plan{txn: txn, requests: requests, answers: make([]answer, len(requests))}
+
+	// Leases leave first, so that their seats can go out in the same transaction.
+	for r, a := range plan.each(releaseRequest) {
+		if txn.add(r.lease.giveUp(txn.pool.License, r.outcome)) {
+			a.verdict = accepted
+		}
+	}
+	queue := plan.seat(front)
+	plan.endOneIdleLease()
+	for r, a := range plan.each(queueRequest) {
+		a.verdict = plan.queueVerdict(r, queue)
+	}
+
+	open := txn.seating().openLines()
+	for i, r := range requests {
+		a := &plan.answers[i]
+		a.pool, a.at = txn.pool, txn.now
+		a.leavesRoom = slices.ContainsFunc(open, func(l line) bool { return r.lease.Features.Seats(l.feature) > 0 })
+	}
+	return plan.answers
+}
+
+// each yields the requests of one kind, each with its answer.
+func (p plan) each(kind requestKind) func(yield func(request, *answer) bool) {
+	return func(yield func(request, *answer) bool) {
+		for i, r := range p.requests {
+			if r.kind == kind && !yield(r, &p.answers[i]) {
+				return
+			}
+		}
+	}
+}
+
+// seat asks the rule about the waiters and the checkouts. It returns the verdict on the queue.
+func (p plan) seat(front front) verdict {
+	txn := p.txn
+	who := applicants{front: front}
+	who.front.waiters = p.endDead(front.waiters)
+	for r := range p.each(queueRequest) {
+		if r.lease.Waiting() {
+			who.polling = append(who.polling, p.endDead([]Lease{r.lease})...)
+		}
+	}
+	var checkouts []*answer
+	for r, a := range p.each(checkoutRequest) {
+		lease, err := r.checkout.newLease(r.lease.ID, txn.pool, txn.now)
+		switch {
+		case err != nil:
+			a.verdict, a.err = notLicensed, err
+		case !lease.Features.IsPlain() && txn.pool.Format < table.FeaturesFormat:
+			a.verdict = needsFormat
+		default:
+			who.newcomers, checkouts = append(who.newcomers, newcomer{lease, r.checkout.Wait, r.ticket}), append(checkouts, a)
+		}
+	}
+
+	ruling := decide(txn.seating(), who)
+	for _, promotion := range ruling.promotions {
+		txn.add(promotion)
+	}
+	for i, d := range ruling.newcomers {
+		if txn.closed || d.verdict == accepted && !txn.add(d.change) {
+			break
+		}
+		checkouts[i].verdict, checkouts[i].shortage, checkouts[i].lease = d.verdict, d.shortage, txn.stored(d.change)
+		txn.hasRefusals = txn.hasRefusals || d.verdict.isRefusal()
+	}
+	return ruling.queue
+}
+
+// endDead ends those of some waiters that are no longer live, and returns the others.
+// A dead waiter is ended, not passed over, since another server may be renewing it.
+func (p plan) endDead(waiters []Lease) (live []Lease) {
+	for _, waiter := range waiters {
+		switch outcome := p.txn.pool.endedBy(waiter, p.txn.now); {
+		case hasLease(p.txn.changes, waiter.ID): // It is leaving already.
+		case outcome != "":
+			p.txn.add(change{kind: end, lease: waiter, outcome: outcome})
+		default:
+			live = append(live, waiter)
+		}
+	}
+	return live
+}
+
+// endOneIdleLease ends no more than one, since its seats may be all that was wanted.
+func (p plan) endOneIdleLease() {
+	for r, a := range p.each(idleRequest) {
+		verdict := p.txn.seating().decideIdle(r.lease, r.idleSeconds)
+		if verdict == accepted && !p.txn.add(change{kind: end, lease: r.lease, outcome: Idle, restsOnOthers: true}) {
+			return
+		}
+		if a.verdict = verdict; verdict == accepted {
+			return
+		}
+	}
+}
+
+// queueVerdict says whether a request for the queue has done all that it can.
+func (p plan) queueVerdict(r request, queue verdict) verdict {
+	switch txn := p.txn; {
+	case hasLease(txn.changes, r.lease.ID):
+		return accepted // the waiter who asked has its seats, or has ended
+	case txn.closed:
+		return askAgain
+	case queue != accepted:
+		return queue
+	case txn.pool.Counter.Due(txn.now) && txn.now < r.sweepUntil && txn.after.hasWaiters():
+		return needsSweep
+	}
+	return accepted
+}
