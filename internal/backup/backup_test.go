@@ -99,8 +99,8 @@ func TestMovingToDynamoDBAndBackKeepsEverythingWorking(t *testing.T) {
 
 func TestOnlyAnEmptyStoreIsFilled(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
-		expect.OK(t, s.Store.Write(t.Context(), table.Update(table.FormatKey, table.Set("version", 2))))
-		expect.Contains(t, fmt.Sprint(tryImport(t, sample(t), s.Store)), "format version 2")
+		expect.OK(t, s.Store.Write(t.Context(), table.Update(table.FormatKey, table.Set("version", 99))))
+		expect.Contains(t, fmt.Sprint(tryImport(t, sample(t), s.Store)), "format version 99")
 
 		expect.OK(t, s.Store.Write(t.Context(), table.Update(table.FormatKey, table.Set("version", 1))))
 		s.Reap() // as on a stack that has just been deployed

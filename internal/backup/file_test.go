@@ -71,7 +71,7 @@ func TestAFaultIsNamedWithItsLine(t *testing.T) {
 		{"\n", "the file is empty"},
 		{with(1, ""), "line 1: is not the header"},
 		{"\x1f\x8b\x08", "line 1: is not the header"},
-		{with(1, `{"seatlease_format":2}`+"\n"), "line 1: the export has format version 2"},
+		{with(1, `{"seatlease_format":99}`+"\n"), "line 1: the export has format version 99"},
 		{with(last, ""), fmt.Sprintf("cut off: it ends after line %d", last-1)},
 		{lines[0] + "\n" + lines[1][:30], "line 3: is damaged or cut off"},
 		{with(3, ""), fmt.Sprintf("line %d: the trailer counts %d items, but the file has %d", last-1, last-2, last-3)},

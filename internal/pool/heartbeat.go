@@ -89,7 +89,7 @@ func (p *Pools) endIfWanted(ctx context.Context, lease Lease, idleSeconds int) e
 	case err != nil:
 		return err
 	case a.verdict == accepted:
-		return cmp.Or(p.seatWaitersAfter(ctx, a), ErrIdle)
+		return cmp.Or(p.seatWaitersAfter(ctx, lease, a), ErrIdle)
 	}
 	// An earlier attempt, whose answer was lost, may have ended it.
 	_, err = p.find(ctx, lease.ID)

@@ -68,9 +68,9 @@ func (p *Pools) lastTicket(ctx context.Context, licenseID string) (int64, error)
 	return last, nil
 }
 
-// seatWaiters gives every free seat to the front of the queue.
-func (p *Pools) seatWaiters(ctx context.Context, licenseID string) error {
-	if _, err := p.resolve(ctx, licenseID, request{kind: queueRequest}); !errors.Is(err, license.ErrNotFound) {
+// seatWaiters gives the free seats of some features, or else of all, to the front of the queue.
+func (p *Pools) seatWaiters(ctx context.Context, licenseID string, features ...string) error {
+	if _, err := p.resolve(ctx, licenseID, request{kind: queueRequest, features: features}); !errors.Is(err, license.ErrNotFound) {
 		return err
 	}
 	return nil
@@ -86,7 +86,9 @@ func (p *Pools) pollIfWaiting(ctx context.Context, grant Grant) (Grant, error) {
 	if !grant.Lease.Waiting() {
 		return grant, nil
 	}
-	a, err := p.resolve(ctx, grant.License.ID, request{kind: queueRequest, lease: grant.Lease, sweepUntil: p.now().Add(pollSweepTime)})
+	a, err := p.resolve(ctx, grant.License.ID, request{
+		kind: queueRequest, lease: grant.Lease, features: grant.Lease.Features.Features(), sweepUntil: p.now().Add(pollSweepTime),
+	})
 	if errors.Is(err, license.ErrNotFound) {
 		return Grant{}, ErrRevoked
 	}

@@ -3,7 +3,6 @@ package pool_test
 import (
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net/http"
 	"slices"
 	"sync"
@@ -11,21 +10,21 @@ import (
 	"testing"
 	"time"
 
+	"github.com/seatlease/seatlease/internal/api"
 	"github.com/seatlease/seatlease/internal/table/dynamo"
 	"github.com/seatlease/seatlease/internal/testkit/apitest"
 	"github.com/seatlease/seatlease/internal/testkit/expect"
 	"github.com/seatlease/seatlease/internal/testkit/tabletest"
 )
 
-// race sends 200 clients for 10 seats. Each retries for as long as it is told busy.
-func race(t *testing.T, servers ...*apitest.Server) {
-	t.Helper()
-	lic := servers[0].NewLicense(10, `"ttl_seconds":600`)
+// rush sends 200 checkouts at once, and returns the leases and the count of each status.
+// Each client retries for as long as it is told busy.
+func rush(attempt func(client int) func() apitest.Answer) (leases []api.Lease, statuses map[int]int) {
 	var mu sync.Mutex
 	var clients sync.WaitGroup
-	statuses := map[int]int{}
+	statuses = map[int]int{}
 	for i := range 200 {
-		send := servers[i%len(servers)].Attempt(lic, fmt.Sprint("client ", i))
+		send := attempt(i)
 		clients.Go(func() {
 			answer := send()
 			for tries := 1; answer.Status == http.StatusServiceUnavailable && tries < 50; tries++ {
@@ -34,38 +33,93 @@ func race(t *testing.T, servers ...*apitest.Server) {
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			statuses[answer.Status]++
+			if statuses[answer.Status]++; answer.Status == http.StatusCreated {
+				leases = append(leases, apitest.Read[api.Lease](answer))
+			}
 		})
 	}
 	clients.Wait()
+	return leases, statuses
+}
+
+// race sends 200 clients for 10 seats.
+func race(t *testing.T, servers ...*apitest.Server) {
+	t.Helper()
+	lic := servers[0].NewLicense(10, `"ttl_seconds":600`)
+	_, statuses := rush(func(i int) func() apitest.Answer {
+		return servers[i%len(servers)].Attempt(lic, fmt.Sprint("client ", i))
+	})
 	expect.Equal(t, statuses, map[int]int{201: 10, 409: 190})
 	expect.Equal(t, servers[0].Show(lic).Checkouts, 10)
 	servers[0].ExpectStored(lic, 10)
+}
+
+// mixedRace sends 200 clients of three groups for draws of several sizes. Enough of
+// them ask for single seats that every feature must end up exactly full.
+func mixedRace(t *testing.T, servers ...*apitest.Server) {
+	t.Helper()
+	s := servers[0]
+	lic := s.NewLicense(3, `"ttl_seconds":600`, `"features":{"gui":{"seats":6},"solver":{"seats":4,"overdraft":1},"hpc":{"seats":16}}`)
+	s.PutRules(lic, `{"groups":[{"name":"ci","holders":["ci*"],"max":{"solver":1,"hpc":5}},{"name":"design","holders":["design*"],"reserve":{"gui":4}}]}`).Is(200)
+	draws := []string{"default=1", "gui=1", "solver=1", "hpc=1", "solver=1 hpc=4", "gui=1 solver=2", "default=1 gui=1 hpc=5"}
+	leases, statuses := rush(func(i int) func() apitest.Answer {
+		holder, features := []string{"ci", "design", "other"}[i%3], draws[i%len(draws)]
+		if holder == "ci" && features == "gui=1 solver=2" {
+			features = "hpc=2" // The group could never have the other.
+		}
+		return servers[i%len(servers)].Attempt(lic, fmt.Sprint(holder, i), draw(features))
+	})
+	expect.Equal(t, statuses[201]+statuses[409], 200)
+	held := map[string]int{}
+	for _, lease := range leases {
+		for feature, seats := range lease.Features {
+			held[feature] += seats
+			held[lease.Group+" "+feature] += seats
+		}
+	}
+	expect.Equal(t, []int{held["default"], held["gui"], held["solver"], held["hpc"]}, []int{3, 6, 5, 16})
+	if held["ci solver"] > 1 || held["ci hpc"] > 5 || held["design gui"] < 4 {
+		t.Errorf("a max was passed, or a reserve taken: %v", held)
+	}
+	s.ExpectStored(lic, len(leases))
 }
 
 func TestTwoHundredClientsGetExactlyTenSeats(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) { race(t, s) })
 }
 
+func TestTwoHundredClientsWithMixedDrawsExceedNoFeature(t *testing.T) {
+	apitest.Each(t, func(t *testing.T, s *apitest.Server) { mixedRace(t, s) })
+}
+
 func TestTheRaceIsExactThroughManyServersWithConflictsAndLostAnswers(t *testing.T) {
+	// Each has only a few of the clients, or it would seat them all in one transaction.
+	if lost := onUnreliableDynamoDB(t, 100, race); lost < 5 {
+		t.Errorf("only %d answers were lost", lost)
+	}
+}
+
+func TestMixedDrawsAreExactThroughTwoServersWithConflictsAndLostAnswers(t *testing.T) {
+	if lost := onUnreliableDynamoDB(t, 2, mixedRace); lost < 3 {
+		t.Errorf("only %d answers were lost", lost)
+	}
+}
+
+// onUnreliableDynamoDB cancels a third of the transactions, and loses the answers to
+// all that are applied. It returns how many it has lost.
+func onUnreliableDynamoDB(t *testing.T, servers int, test func(*testing.T, ...*apitest.Server)) int64 {
 	cfg, name := tabletest.DynamoTable(t)
-	var mu sync.Mutex
-	dice := rand.New(rand.NewPCG(1, 2))
-	var conflicts, applied, lost atomic.Int64
+	var transactions, lost atomic.Int64
 	network := cfg.HTTPClient
 	cfg.HTTPClient = tabletest.HTTPFunc(func(r *http.Request) (*http.Response, error) {
 		if tabletest.Operation(r) != "TransactWriteItems" {
 			return network.Do(r)
 		}
-		mu.Lock()
-		conflict := dice.IntN(3) == 0
-		mu.Unlock()
-		if conflict {
-			conflicts.Add(1)
+		if transactions.Add(1)%3 == 0 {
 			return tabletest.Cancellation("None", "TransactionConflict"), nil
 		}
 		answer, err := network.Do(r)
-		if err == nil && answer.StatusCode == http.StatusOK && applied.Add(1) > 1 {
+		if err == nil && answer.StatusCode == http.StatusOK {
 			lost.Add(1)
 			answer.Body.Close()
 			return nil, io.ErrUnexpectedEOF
@@ -73,16 +127,13 @@ func TestTheRaceIsExactThroughManyServersWithConflictsAndLostAnswers(t *testing.
 		return answer, err
 	})
 	tabletest.Bubble(t, func(t *testing.T) {
-		// Each has only a few of the clients, or it would seat them all in one transaction.
-		servers := make([]*apitest.Server, 100)
-		for i := range servers {
-			servers[i] = apitest.New(t, dynamo.New(cfg, name))
+		all := make([]*apitest.Server, servers)
+		for i := range all {
+			all[i] = apitest.New(t, dynamo.New(cfg, name))
 		}
-		race(t, servers...)
+		test(t, all...)
 	})
-	if conflicts.Load() == 0 || lost.Load() < 5 {
-		t.Errorf("only %d conflicts and %d lost answers were injected", conflicts.Load(), lost.Load())
-	}
+	return lost.Load()
 }
 
 func TestWhatEachOperationAsksOfDynamoDB(t *testing.T) {

@@ -35,15 +35,15 @@ func (p *Pools) giveUp(ctx context.Context, id ID, outcome Outcome) error {
 		case err != nil:
 			return err
 		case a.verdict == accepted:
-			return p.seatWaitersAfter(ctx, a)
+			return p.seatWaitersAfter(ctx, lease, a)
 		}
 	}
 }
 
 // seatWaitersAfter follows the end of a lease. If the pool is too busy, a poll does it.
-func (p *Pools) seatWaitersAfter(ctx context.Context, ended answer) error {
+func (p *Pools) seatWaitersAfter(ctx context.Context, lease Lease, ended answer) error {
 	if !ended.leavesRoom {
 		return nil
 	}
-	return unlessBusy(p.seatWaiters(ctx, ended.pool.ID))
+	return unlessBusy(p.seatWaiters(ctx, ended.pool.ID, lease.Features.Features()...))
 }

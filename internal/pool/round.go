@@ -26,7 +26,9 @@ type request struct {
 	outcome     Outcome // of a release
 	idleSeconds int     // that an idle lease has reported
 
-	// sweepUntil is how long a request for the queue may go on sweeping for it.
+	// A request for the queue looks at the waiters for these features, or at all of them
+	// if there are none, and may go on sweeping for them until sweepUntil.
+	features   []string
 	sweepUntil table.Time
 }
 
@@ -60,6 +62,8 @@ func (p *Pools) resolve(ctx context.Context, licenseID string, req request) (las
 		if err != nil {
 			return false, err
 		}
+		// What one round has changed may reach waiters for other features in the next.
+		req.features = nil
 		switch last = a; a.verdict {
 		case askAgain:
 			return false, nil
@@ -135,11 +139,10 @@ func (p *Pools) frontFor(ctx context.Context, pool Pool, requests []request) (fr
 		case r.kind == releaseRequest && !r.lease.Waiting():
 			r.lease.Shared = false // Whether a shared seat comes free is not known yet, so allow for it.
 			afterReleases.add(r.lease, -1)
-		case r.kind == releaseRequest:
-		case r.lease.ID == "":
-			wholeQueue = true
-		default:
+		case r.kind == idleRequest:
 			features = append(features, r.lease.Features.Features()...)
+		case r.kind == queueRequest:
+			features, wholeQueue = append(features, r.features...), wholeQueue || len(r.features) == 0
 		}
 	}
 	if wholeQueue {

@@ -129,6 +129,11 @@ func (c Client) Change(lic api.License, body string) api.License {
 	return Read[api.License](c.Admin("PATCH", "/licenses/"+lic.ID, body).Is(200))
 }
 
+// PutRules tries to replace a license's rules.
+func (c Client) PutRules(lic api.License, body string) Answer {
+	return c.Admin("PUT", "/licenses/"+lic.ID+"/rules", body)
+}
+
 // ReplaceKey returns the license with a new key.
 func (c Client) ReplaceKey(lic api.License) api.License {
 	c.T.Helper()
@@ -165,9 +170,9 @@ func (c Client) Seat(lic api.License, holder string, more ...string) api.Lease {
 }
 
 // Queue joins the queue of a pool that must be full.
-func (c Client) Queue(lic api.License, holder string) api.Lease {
+func (c Client) Queue(lic api.License, holder string, more ...string) api.Lease {
 	c.T.Helper()
-	return Read[api.Lease](c.Checkout(lic, holder, `"wait":true`).Is(202))
+	return Read[api.Lease](c.Checkout(lic, holder, append(more, `"wait":true`)...).Is(202))
 }
 
 // Heartbeat renews a lease.
