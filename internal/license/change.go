@@ -2,6 +2,7 @@ package license
 
 import (
 	"context"
+	"errors"
 	"maps"
 
 	"github.com/seatlease/seatlease/internal/lib/code"
@@ -34,11 +35,20 @@ func (s *Store) ReplaceKey(ctx context.Context, id string, pool PoolOps) error {
 
 // RaiseFormat prepares a license for a lease that needs a later format than its terms do.
 func (s *Store) RaiseFormat(ctx context.Context, id string, format int, pool PoolOps) error {
-	return s.change(ctx, id, pool, func(l *License) ([]table.Op, error) {
-		l.Format = max(l.Format, format)
+	err := s.change(ctx, id, pool, func(l *License) ([]table.Op, error) {
+		if l.Format >= format {
+			return nil, errAlreadyRaised
+		}
+		l.Format = format
 		return nil, nil
 	})
+	if errors.Is(err, errAlreadyRaised) {
+		return nil
+	}
+	return err
 }
+
+var errAlreadyRaised = errors.New("another request has raised the format")
 
 // Delete marks a license as deleted and frees its reference. Sweeps end its
 // leases and then remove it.

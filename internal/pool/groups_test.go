@@ -197,6 +197,20 @@ func TestASharedSeatStaysWithTheGroupThatWasCharged(t *testing.T) {
 	})
 }
 
+// Guard: sweep-before-regrouping
+func TestAHoldersLapsedSeatLeavesNoCountWithItsOldGroup(t *testing.T) {
+	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
+		lic := s.NewLicense(2, `"count_by":"holder"`)
+		setGroups(s, lic, group("ada"))
+		s.Seat(lic, "ada")
+		setGroups(s, lic)
+		time.Sleep(lapse)
+		s.Seat(lic, "ada")
+		s.Reap()
+		s.ExpectStored(lic, 1)
+	})
+}
+
 // Guard: shared-seat-keeps-its-group
 func TestALeaseSharesNoSeatThatHasMovedToAnotherGroup(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {

@@ -122,13 +122,14 @@ func (s seating) decideFront(front front) (promotions []change, queue verdict) {
 			promotions = append(promotions, s.share(promote, waiter))
 		case short.exists():
 			s.stay(waiter, short)
-		case s.passesBeforeSweep(waiter):
+		case s.seatNeedsSweep(waiter):
 			return promotions, needsSweep
 		default:
 			promotions = append(promotions, s.seat(promote, waiter))
 		}
 	}
-	if front.hasGapBefore(math.MaxInt64, s.heldUp) && len(s.openLines()) > 0 {
+	wasRead := func(l line) bool { return !slices.Contains(front.unread, l) }
+	if front.hasGapBefore(math.MaxInt64, s.heldUp) && slices.ContainsFunc(s.openLines(), wasRead) {
 		return promotions, askAgain
 	}
 	return promotions, accepted
@@ -143,7 +144,7 @@ func (s seating) decideNewcomer(n newcomer, queue verdict) decision {
 		return s.afterSweep(decision{verdict: atHolderLimit})
 	case s.sharesSeat(n.lease):
 		return decision{verdict: accepted, change: s.share(grant, n.lease)}
-	case !short.exists() && s.passesBeforeSweep(n.lease):
+	case !short.exists() && s.seatNeedsSweep(n.lease):
 		return decision{verdict: needsSweep}
 	case !short.exists() && !undecided:
 		return decision{verdict: accepted, change: s.seat(grant, n.lease)}
@@ -188,11 +189,17 @@ func (s seating) seat(kind changeKind, lease Lease) change {
 	return c
 }
 
-// passesBeforeSweep reports whether a request would pass a waiter whom only a lapsed
-// lease may be keeping from its seats.
-func (s seating) passesBeforeSweep(lease Lease) bool {
+// seatNeedsSweep reports whether a lease that may have lapsed would be the reason for a grant.
+func (s seating) seatNeedsSweep(lease Lease) bool {
+	if !s.sweepDue {
+		return false
+	}
+	// Such a lease may be all that keeps another group's waiter from being owed the seats.
 	passes := slices.ContainsFunc(lease.Features.Features(), func(feature string) bool { return s.passed[feature] })
-	return passes && s.sweepDue && guard.On("sweep-before-passing")
+	// Or it may decide which group is charged for its holder's seat.
+	holder := s.counts.holders[lease.HolderKey]
+	regroups := lease.Shared && holder.hasSeat() && holder.Group != lease.Group
+	return passes && guard.On("sweep-before-passing") || regroups && guard.On("sweep-before-regrouping")
 }
 
 // sharesSeat reports whether a lease can use a live seat that its holder has.

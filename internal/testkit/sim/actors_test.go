@@ -131,7 +131,7 @@ func (w *world) administer() {
 // audit asks for repairs all the time. None may ever be needed, or made.
 func (w *world) audit() {
 	for w.rest(5 * time.Second) {
-		if found := ask[api.Audit](w, "POST", "/audit", `{"repair":true}`); found.Counter != found.Seats || found.Waiting != found.Waiters || found.Strays > 0 {
+		if found := ask[api.Audit](w, "POST", "/audit", `{"repair":true}`); found.Counter != found.Seats || found.Waiting != found.Waiters || found.Strays+len(found.Miscounts) > 0 {
 			w.fail("an audit under traffic found %+v", found)
 		}
 	}

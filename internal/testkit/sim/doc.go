@@ -5,7 +5,7 @@
 // every commit and every answer, and checks the promises of package pool against
 // them. Time is synctest's and all randomness follows from the seed, so
 //
-//	go test ./internal/testkit/sim -run TestSimulation -seed 42 -trace
+//	go test ./internal/testkit/sim -run TestSimulation -seed 42 -history
 //
 // replays a failure.
 package sim

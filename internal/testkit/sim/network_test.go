@@ -24,8 +24,8 @@ type exchange struct {
 	request      []byte
 	body         []byte
 	answer       struct {
-		ID, Code, Token string
-		ExpiresIn       int `json:"expires_in"`
+		ID, Code, Token, Reason, Group string
+		ExpiresIn                      int `json:"expires_in"`
 	}
 }
 

@@ -1,8 +1,8 @@
 package sim
 
 import (
+	"encoding/json"
 	"net/http"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -18,7 +18,8 @@ import (
 type oracle struct {
 	w       *world
 	lic     license.License
-	counter *pool.Counter
+	groups  []license.Group
+	counter table.Item
 	leases  map[pool.ID]pool.Lease // those stored now
 	past    map[pool.ID]*past      // of every lease ever stored
 
@@ -34,12 +35,13 @@ type oracle struct {
 // transaction is one commit, from when it is certain until it is wholly visible.
 type transaction struct {
 	by             *invocation
-	before         circumstances // which a reader may still see
-	stored, seated []pool.Lease  // the seated as they were before
+	before         moment // which a reader may still see
+	idle           []pool.ID
+	stored, seated []pool.Lease // the seated as they were before
 }
 
 type past struct {
-	expiresAt  table.Time // at its end
+	last       pool.Lease // at its end
 	keyNumber  int
 	visibleAt  time.Time // zero until all of its first transaction is
 	missable   bool      // the license changed before that, so the sweep for the change may miss it
@@ -53,10 +55,10 @@ type past struct {
 // circumstances are what was true while a request was being answered.
 type circumstances struct {
 	leastCredits  int64 // on the meter
-	everFull      bool
-	everOutranked bool // if it is a waiter's poll: no seat was free for it
-	troubled      bool // some store call failed
-	keyNumber     int  // at its arrival
+	everFull      bool  // if it is a checkout: there was a reason to refuse it
+	everOutranked bool  // if it is a waiter's poll: no seat was free for it
+	troubled      bool  // some store call failed
+	keyNumber     int   // at its arrival
 }
 
 func newOracle(w *world) *oracle {
@@ -76,7 +78,7 @@ func decode[T any](o *oracle, item table.Item) T {
 
 // begin is told of a commit before any of its items.
 func (o *oracle) begin(by *invocation) *transaction {
-	txn := &transaction{by: by, before: o.present(&exchange{})}
+	txn := &transaction{by: by, before: o.now()}
 	o.inFlight[txn] = true
 	return txn
 }
@@ -101,16 +103,19 @@ func (o *oracle) changed(txn *transaction, key table.Key, item table.Item) {
 	switch kind, name, _ := strings.Cut(key.Sort, "#"); kind {
 	case "license":
 		o.lic = decode[license.License](o, item)
-		o.w.note("license %+v", o.lic.Version)
+		o.w.note("license %d: %d+%d %v", o.lic.Version, o.lic.Seats, o.lic.Overdraft, o.lic.Features)
 		o.licenseChanged(txn)
 	case "counter":
-		if o.counter = nil; item != nil {
-			o.counter = new(decode[pool.Counter](o, item))
-			o.w.note("counter %+v", *o.counter)
-			if o.counter.SweepingUntil != 0 {
-				o.w.seen["sweep turn"]++
-			}
+		o.counter = item
+		counter := decode[pool.Counter](o, item)
+		if o.w.note("counter %v", decode[map[string]any](o, item)); counter.SweepingUntil != 0 {
+			o.w.seen["sweep turn"]++
 		}
+	case "groups":
+		text, _ := item.Text("json")
+		o.groups = nil
+		_ = json.Unmarshal([]byte(text), &o.groups) // There is none once they are deleted.
+		o.w.note("groups %s", text)
 	case "renders", "charge", "renewal", "plan":
 		o.meterChanged(key, item)
 	case "tickets":
@@ -122,7 +127,10 @@ func (o *oracle) changed(txn *transaction, key table.Key, item table.Item) {
 		record := decode[struct {
 			Summary pool.Ended `dynamodbav:"summary"`
 		}](o, item)
-		o.leaseEnded(pool.ID(strings.TrimPrefix(key.Partition, "ended#")), record.Summary.Outcome)
+		id := pool.ID(strings.TrimPrefix(key.Partition, "ended#"))
+		if o.leaseEnded(id, record.Summary.Outcome); record.Summary.Outcome == pool.Idle {
+			txn.idle = append(txn.idle, id)
+		}
 	}
 }
 
@@ -143,7 +151,7 @@ func (o *oracle) leaseChanged(txn *transaction, id pool.ID, item table.Item) {
 	old, existed := o.leases[id]
 	if item == nil {
 		if existed {
-			o.past[id].expiresAt = old.ExpiresAt
+			o.past[id].last = old
 		}
 		delete(o.leases, id)
 		return
@@ -181,7 +189,7 @@ func (o *oracle) leaseEnded(id pool.ID, outcome pool.Outcome) {
 	o.w.seen[string(outcome)]++
 	p := o.past[id]
 	p.outcome, p.endedAt = outcome, time.Now()
-	if outcome == pool.Lapsed && table.At(time.Now().Add(clockSpread)) <= p.expiresAt.Add(o.lic.Skew()) {
+	if outcome == pool.Lapsed && table.At(time.Now().Add(clockSpread)) <= p.last.ExpiresAt.Add(o.lic.Skew()) {
 		o.w.fail("%s was reclaimed while it was live on every clock", id)
 	}
 	if p.borrowed && !o.lic.EarlyReturn && !o.lic.Deleted && p.endedAt.Before(p.promised) {
@@ -212,57 +220,26 @@ func (o *oracle) committed(txn *transaction) {
 		o.w.seen["shared transaction"]++
 	}
 	o.checkGrants(txn.seated)
+	o.checkIdle(txn)
 	if o.counter == nil {
 		return
 	}
-	if seats, waiting := o.count(func(pool.Lease) bool { return true }); o.counter.Used != seats || o.counter.Waiting != waiting {
-		o.w.fail("the counter says %+v, and the leases make %d seats and %d waiters", *o.counter, seats, waiting)
-	}
-	if o.counter.Waiting > o.w.limits.Queue {
-		o.w.fail("%d wait in a queue for %d", o.counter.Waiting, o.w.limits.Queue)
-	} else if o.counter.Waiting == o.w.limits.Queue {
-		o.w.seen["full queue"]++
-	}
+	o.checkCounts()
+	sweepAt := decode[pool.Counter](o, o.counter).SweepAt
 	for id, lease := range o.leases {
 		latest := lease.ExpiresAt.Add(o.lic.Skew())
 		if o.past[id].missable {
 			latest = max(latest, table.At(time.Now().Add(table.CommitTime+clockSpread)))
 		}
-		if at := o.counter.SweepAt; at == 0 || at > latest {
-			o.w.fail("%s would lapse unnoticed: sweepAt is %d", lease.ID, at)
+		if sweepAt == 0 || sweepAt > latest {
+			o.w.fail("%s would lapse unnoticed: sweepAt is %d", lease.ID, sweepAt)
 		}
 	}
+	now := o.now()
 	for ex, during := range o.asking {
-		during.include(o.present(ex))
+		during.include(now.circumstances(ex))
 	}
 	o.checkClients()
-}
-
-// checkGrants is the first promise. It goes by live leases alone: a holder whose
-// stored leases are all dead has no seat to share.
-func (o *oracle) checkGrants(seated []pool.Lease) {
-	// A server decides some time before its write lands.
-	live := func(lease pool.Lease) bool { return o.liveAt(lease, time.Now().Add(-slowestWrite)) }
-	isNew := func(lease pool.Lease) bool {
-		return slices.ContainsFunc(seated, func(other pool.Lease) bool { return other.ID == lease.ID })
-	}
-	hasSeat := map[string]bool{}
-	for _, lease := range o.leases {
-		if o.lic.CountBy == license.ByHolder && !lease.Waiting() && live(lease) && !isNew(lease) {
-			hasSeat[person(lease)] = true
-		}
-	}
-	for _, lease := range seated {
-		if hasSeat[person(lease)] {
-			o.w.seen["shared seat"]++
-			continue
-		}
-		if seats, _ := o.count(func(l pool.Lease) bool { return live(l) || isNew(l) }); seats > o.lic.Seats {
-			o.w.fail("too many: %s makes %d seats of %d", lease.ID, seats, o.lic.Seats)
-		}
-		o.checkOrder(lease)
-		hasSeat[person(lease)] = o.lic.CountBy == license.ByHolder
-	}
 }
 
 // checkClients is the third promise: no client believes in more time than the server has stored.
@@ -273,19 +250,6 @@ func (o *oracle) checkClients() {
 			if stored := o.leases[id].ExpiresAt + 1; time.Now().Add(held.Remaining()).After(stored.UTC()) {
 				o.w.fail("a client believes in %s beyond its stored expiry", id)
 			}
-		}
-	}
-}
-
-// checkOrder is the queue's promise: no one takes a seat past a waiter who was there before it came.
-func (o *oracle) checkOrder(seated pool.Lease) {
-	came := time.Now()
-	if seated.Waiting() {
-		came = o.drawnAt[seated.Ticket]
-	}
-	for id, other := range o.leases {
-		if since := o.past[id].visibleAt; other.Waiting() && other.Ticket != seated.Ticket && !since.IsZero() && since.Before(came) {
-			o.w.fail("%s took a seat past %s", seated.ID, id)
 		}
 	}
 }
@@ -310,37 +274,6 @@ func (o *oracle) liveAt(lease pool.Lease, at time.Time) bool {
 		(claimed || lease.Borrowed && !o.lic.EarlyReturn) && table.At(at) <= lease.ExpiresAt.Add(o.lic.Skew())
 }
 
-// count returns the seats and the waiters among some of the stored leases.
-func (o *oracle) count(include func(pool.Lease) bool) (seats, waiting int) {
-	taken := map[string]bool{}
-	for id, lease := range o.leases {
-		switch {
-		case !include(lease):
-		case lease.Waiting():
-			waiting++
-		case o.lic.CountBy == license.ByHolder:
-			taken[person(lease)] = true
-		default:
-			taken[string(id)] = true
-		}
-	}
-	return len(taken), waiting
-}
-
-// present returns a request's circumstances at this moment.
-func (o *oracle) present(ex *exchange) circumstances {
-	poller := o.leases[pool.ID(path.Base(path.Dir(ex.path)))]
-	seats, ahead := o.count(func(l pool.Lease) bool {
-		return o.liveAt(l, time.Now()) && l.Ticket <= poller.Ticket && l.ID != poller.ID
-	})
-	return circumstances{
-		leastCredits:  o.credits.daily() + o.credits.subscription,
-		everFull:      seats >= o.lic.Seats,
-		everOutranked: !poller.Waiting() || seats+ahead >= o.lic.Seats || o.lic.Status != license.Active,
-		keyNumber:     o.lic.KeyNumber,
-	}
-}
-
 func (c *circumstances) include(moment circumstances) {
 	c.leastCredits, c.keyNumber = min(c.leastCredits, moment.leastCredits), min(c.keyNumber, moment.keyNumber)
 	c.everFull, c.everOutranked = c.everFull || moment.everFull, c.everOutranked || moment.everOutranked
@@ -349,9 +282,10 @@ func (c *circumstances) include(moment circumstances) {
 // arrived counts a transaction that is partly visible as not having happened
 // too: its request has had no answer yet.
 func (o *oracle) arrived(ex *exchange) {
-	during := o.present(ex)
+	during := o.now().circumstances(ex)
 	for txn := range o.inFlight {
-		during.include(txn.before)
+		during.include(txn.before.circumstances(ex))
+		during.everOutranked = true
 	}
 	o.asking[ex] = &during
 }
@@ -363,12 +297,19 @@ func (o *oracle) answered(ex *exchange) {
 	if answer.Code != "" {
 		o.w.seen[answer.Code]++
 	}
+	if answer.Reason != "" {
+		o.w.seen["refused: "+answer.Reason]++
+	}
+	atGroupMax := answer.Code == "holder_limit" && answer.Group != ""
+	if atGroupMax {
+		o.w.seen["refused: group"]++
+	}
 	switch {
 	case ex.status == http.StatusInternalServerError:
 		o.w.fail("%s %s failed", ex.method, ex.path)
 	case strings.HasSuffix(ex.path, "/usage"):
 		o.checkReceipt(ex, during)
-	case answer.Code == "no_seats" && !during.everFull: // the second promise
+	case (answer.Code == "no_seats" || atGroupMax) && !during.everFull: // the second promise
 		o.w.fail("too few: refused while a seat was free")
 	case ex.status == http.StatusAccepted && !during.troubled:
 		// One poll may lose a race to a change that then does nothing more.

@@ -6,8 +6,10 @@ import (
 	"hash"
 	"hash/fnv"
 	"log/slog"
+	"maps"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -28,11 +30,11 @@ import (
 var (
 	firstSeed  = flag.Uint64("seed", 0, "replay this seed; or, with -operations, start from it")
 	operations = flag.Int("operations", 0, "run seeds until this many requests and store calls have been made")
-	tracing    = flag.Bool("trace", false, "log every request and commit")
+	tracing    = flag.Bool("history", false, "log every request and commit")
 )
 
 // fixedSeeds run in every test run.
-const fixedSeeds = 40
+const fixedSeeds = 60
 
 // The requests of one batch wake together, and must go on one at a time.
 func init() { batch.Woken = func(place int) { time.Sleep(time.Duration(place)) } }
@@ -69,6 +71,8 @@ var mustHappen = []string{
 	"late request", "crash", "sleep", "offline", "released", "lapsed", "revoked",
 	"no_seats", "busy", "lease_lost", "lease_revoked", "license_suspended", "invalid_credentials",
 	"promotion", "shared seat", "holder_limit", "loan", "loan returned", "invalid_request",
+	"several features", "overdraft", "in a reserve", "passed a waiter", "refused: reserved", "refused: owed", "refused: group",
+	"idle", "dropped", "unlicensed", "lease_idle", "feature_not_licensed",
 	"charge", "duplicate", "renewal", "cut off", "new day", "repeated charge", "insufficient_credits",
 }
 
@@ -96,6 +100,7 @@ type world struct {
 
 	tearChance float64
 	limits     pool.Limits
+	plain      bool // the license never has features, overdraft or rules
 
 	memory  *memory
 	oracle  *oracle
@@ -150,6 +155,10 @@ func (w *world) run() {
 	}
 	w.lic = w.servers[0].NewLicense(1+w.pick(4), w.someTimes(), w.somePolicy(), `"max_borrow_seconds":60`)
 	w.servers[0].Admin("PUT", "/licenses/"+w.lic.ID+"/meters/renders", w.somePlan()).Is(200)
+	if w.plain = w.seed%2 == 1; !w.plain && w.pick(4) > 0 {
+		w.servers[0].Change(w.lic, `{"features":{"gui":{"seats":2},"hpc":{"seats":4,"overdraft":1}}}`)
+		w.servers[0].PutRules(w.lic, w.someRules())
+	}
 	w.tearChance = []float64{0.05, 0.3}[w.pick(2)]
 	w.hazard = []float64{0.1, 1, 1, 3}[w.pick(4)]
 
@@ -162,6 +171,12 @@ func (w *world) run() {
 	}
 	for i := range 3 + w.pick(7) {
 		start((&user{world: w, name: fmt.Sprint([]string{"user", " USER"}[i%2], i%3)}).work)
+	}
+	if !w.plain {
+		for i := range 4 + w.pick(5) {
+			start((&user{world: w, name: fmt.Sprint("job", i%4)}).runJobs)
+		}
+		start(w.manage)
 	}
 	for range w.pick(3) {
 		start(w.reap)
@@ -192,9 +207,15 @@ func (w *world) expectRecovery() {
 		s.Reap()
 		s.ExpectStored(w.lic, 0)
 	}
-	seats := s.Change(w.lic, `{"status":"active"}`).Seats
-	for i := range seats {
+	s.PutRules(w.lic, `{}`).Is(200)
+	lic := s.Change(w.lic, `{"status":"active","overdraft":0}`)
+	for i := range lic.Seats {
 		s.Seat(w.lic, fmt.Sprint("newcomer", i))
+	}
+	for _, name := range slices.Sorted(maps.Keys(lic.Features)) {
+		if all := lic.Features[name].Seats + lic.Features[name].Overdraft; all > 0 {
+			s.Seat(w.lic, name, fmt.Sprintf(`"features":{%q:%d}`, name, all))
+		}
 	}
 	s.Checkout(w.lic, "one too many").Fails(409, "no_seats")
 
@@ -261,7 +282,7 @@ func (w *world) note(format string, args ...any) {
 
 func (w *world) fail(format string, args ...any) {
 	if !w.t.Failed() {
-		w.t.Errorf("%s %s\nreplay: go test ./internal/testkit/sim -run TestSimulation -seed %d -trace",
+		w.t.Errorf("%s %s\nreplay: go test ./internal/testkit/sim -run TestSimulation -seed %d -history",
 			time.Now().Format("04:05.000000000"), fmt.Sprintf(format, args...), w.seed)
 	}
 }

@@ -1,0 +1,287 @@
+package sim
+
+import (
+	"encoding/json"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/seatlease/seatlease/internal/license"
+	"github.com/seatlease/seatlease/internal/pool"
+)
+
+// This is the part of the oracle that knows who may have which seats.
+
+// moment is a license and some of its leases.
+type moment struct {
+	lic     license.License
+	groups  []license.Group
+	leases  []pool.Lease
+	credits int64
+	plain   bool
+}
+
+// among returns the present moment with only some of the stored leases.
+func (o *oracle) among(include func(pool.Lease) bool) moment {
+	m := moment{lic: o.lic, groups: o.groups, credits: o.credits.daily() + o.credits.subscription, plain: o.w.plain}
+	for _, lease := range o.leases {
+		if include(lease) {
+			m.leases = append(m.leases, lease)
+		}
+	}
+	return m
+}
+
+func (o *oracle) stored() moment { return o.among(func(pool.Lease) bool { return true }) }
+
+func (o *oracle) now() moment {
+	return o.among(func(lease pool.Lease) bool { return o.liveAt(lease, time.Now()) })
+}
+
+func draws(lease pool.Lease) map[string]int {
+	if len(lease.Features) == 0 {
+		return map[string]int{"default": 1}
+	}
+	return lease.Features
+}
+
+func overlap(a, b pool.Lease) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(draws(a))), func(feature string) bool { return draws(b)[feature] > 0 })
+}
+
+const anyGroup = "*"
+
+// seat names what a lease holds: with count_by: holder, a holder's own seats are one.
+func (m moment) seat(lease pool.Lease) string {
+	if m.lic.CountBy == license.ByHolder && draws(lease)["default"] > 0 {
+		return person(lease)
+	}
+	return string(lease.ID)
+}
+
+func (m moment) count(feature, group string) (used, waiting int) {
+	taken := map[string]bool{}
+	for _, lease := range m.leases {
+		switch seats := draws(lease)[feature]; {
+		case seats == 0 || group != anyGroup && lease.Group != group:
+		case lease.Waiting():
+			waiting++
+		case !taken[m.seat(lease)]:
+			taken[m.seat(lease)], used = true, used+seats
+		}
+	}
+	return used, waiting
+}
+
+func (m moment) used(feature, group string) int {
+	used, _ := m.count(feature, group)
+	return used
+}
+
+func (m moment) sold(feature string) (seats, overdraft int) {
+	if feature == "default" {
+		return m.lic.Seats, m.lic.Overdraft
+	}
+	return m.lic.Features[feature].Seats, m.lic.Features[feature].Overdraft
+}
+
+// free is negative beyond the capacity.
+func (m moment) free(feature string) int {
+	seats, overdraft := m.sold(feature)
+	return seats + overdraft - m.used(feature, anyGroup)
+}
+
+// groupOf relies on the simulation's groups naming their holders in full.
+func (m moment) groupOf(lease pool.Lease) license.Group {
+	for _, group := range m.groups {
+		if slices.Contains(group.Holders, person(lease)) {
+			return group
+		}
+	}
+	return license.Group{}
+}
+
+// unusedReserves leaves out one group, or none for [anyGroup].
+func (m moment) unusedReserves(feature, except string) (seats int) {
+	for _, group := range m.groups {
+		if group.Name != except {
+			seats += max(0, group.Reserve[feature]-m.used(feature, group.Name))
+		}
+	}
+	return seats
+}
+
+// overMax reports whether a lease's group would be over a max with so many more like it.
+func (m moment) overMax(lease pool.Lease, more int) bool {
+	group := m.groupOf(lease)
+	for feature, seats := range draws(lease) {
+		if most, limited := group.Max[feature]; limited && m.used(feature, group.Name)+more*seats > most {
+			return true
+		}
+	}
+	return false
+}
+
+func (m moment) hasRoomFor(lease pool.Lease) bool {
+	group := m.groupOf(lease)
+	for feature, seats := range draws(lease) {
+		inReserve := m.used(feature, group.Name)+seats <= group.Reserve[feature]
+		if free := m.free(feature); seats > free || !inReserve && free-seats < m.unusedReserves(feature, group.Name) {
+			return false
+		}
+	}
+	return !m.overMax(lease, 1)
+}
+
+// ahead returns the waiters who came before a request and could hold it up.
+func (m moment) ahead(request pool.Lease) []pool.Lease {
+	return slices.DeleteFunc(slices.Clone(m.leases), func(other pool.Lease) bool {
+		earlier := other.Waiting() && other.ID != request.ID && (!request.Waiting() || other.Ticket <= request.Ticket)
+		return !earlier || !overlap(request, other) || m.groupOf(other).Name != m.groupOf(request).Name && m.overMax(other, 1)
+	})
+}
+
+// circumstances returns those of a request at this moment.
+func (m moment) circumstances(ex *exchange) circumstances {
+	c := circumstances{leastCredits: m.credits, keyNumber: m.lic.KeyNumber, everOutranked: true}
+	if ex.path == "/v1/leases" {
+		var asked pool.Lease
+		_ = json.Unmarshal(ex.request, &asked) // A checkout has a lease's holder and features.
+		c.everFull = !m.hasRoomFor(asked) || !m.plain && len(m.ahead(asked)) > 0
+	}
+	id := pool.ID(path.Base(path.Dir(ex.path)))
+	if i := slices.IndexFunc(m.leases, func(l pool.Lease) bool { return l.ID == id && l.Waiting() }); i >= 0 && m.lic.Status == license.Active {
+		poller := m.leases[i]
+		if c.everOutranked = !m.hasRoomFor(poller) || len(m.ahead(poller)) > 0; m.plain {
+			c.everOutranked = len(m.ahead(poller)) >= m.free("default")
+		}
+	}
+	return c
+}
+
+// checkCounts compares every count on the counter with the stored leases.
+func (o *oracle) checkCounts() {
+	stored, want := o.stored(), map[string]int{}
+	for _, lease := range stored.leases {
+		if draws(lease)["default"] == 0 {
+			want["others"]++
+		}
+		for feature := range draws(lease) {
+			used, waiting := "u:"+feature, "w:"+feature
+			if lease.Group != "" {
+				want[used+":"+lease.Group], want[waiting+":"+lease.Group] = stored.count(feature, lease.Group)
+			}
+			if feature == "default" {
+				used, waiting = "used", "waiting"
+			}
+			want[used], want[waiting] = stored.count(feature, anyGroup)
+			if want[waiting] > o.w.limits.Queue {
+				o.w.fail("%d wait in a queue for %d", want[waiting], o.w.limits.Queue)
+			} else if want[waiting] == o.w.limits.Queue {
+				o.w.seen["full queue"]++
+			}
+		}
+	}
+	for name := range o.counter {
+		if strings.Contains(name, ":") || name == "used" || name == "waiting" || name == "others" {
+			want[name] += 0
+		}
+	}
+	for name, n := range want {
+		if got, _ := o.counter.Number(name); int(got) != n {
+			o.w.fail("the counter has %d for %s, and the leases make %d", got, name, n)
+		}
+	}
+}
+
+// checkGrants is the first promise. It goes by live leases alone: a holder whose
+// stored leases are all dead has no seat to share.
+func (o *oracle) checkGrants(seated []pool.Lease) {
+	// A server decides some time before its write lands.
+	live := func(lease pool.Lease) bool { return o.liveAt(lease, time.Now().Add(-slowestWrite)) }
+	isNew := func(lease pool.Lease) bool {
+		return slices.ContainsFunc(seated, func(other pool.Lease) bool { return other.ID == lease.ID })
+	}
+	after := o.among(func(l pool.Lease) bool { return live(l) || isNew(l) })
+	hasSeat := map[string]bool{}
+	for _, lease := range after.leases {
+		hasSeat[after.seat(lease)] = hasSeat[after.seat(lease)] || !lease.Waiting() && !isNew(lease)
+	}
+	for _, lease := range seated {
+		if hasSeat[after.seat(lease)] {
+			o.w.seen["shared seat"]++
+			continue
+		}
+		hasSeat[after.seat(lease)] = true
+		if lease.Group != after.groupOf(lease).Name || after.overMax(lease, 0) {
+			o.w.fail("too many: %s is in the wrong group, or puts its group over a max", lease.ID)
+		}
+		for feature := range draws(lease) {
+			if _, overdraft := after.sold(feature); after.free(feature) < 0 {
+				o.w.fail("too many: %s puts %s %d over its capacity", lease.ID, feature, -after.free(feature))
+			} else if after.free(feature) < overdraft {
+				o.w.seen["overdraft"]++
+			}
+			o.checkReserves(feature, isNew)
+		}
+		if len(draws(lease)) > 1 {
+			o.w.seen["several features"]++
+		}
+		o.checkOrder(lease)
+	}
+}
+
+// checkReserves lets no grant add to what the reserves lack, which a downgrade may have left short.
+func (o *oracle) checkReserves(feature string, isNew func(pool.Lease) bool) {
+	lacking := func(m moment) int { return max(0, m.unusedReserves(feature, anyGroup)-max(0, m.free(feature))) }
+	if lacking(o.stored()) > lacking(o.among(func(l pool.Lease) bool { return !isNew(l) })) {
+		o.w.fail("a reserve of %s was taken by another group", feature)
+	}
+}
+
+// checkOrder is the queue's promise: no one takes a seat past a waiter who was there before
+// it came, if that is in its own line, or is owed a feature that it has no reserve for.
+func (o *oracle) checkOrder(seated pool.Lease) {
+	came, stored := time.Now(), o.stored()
+	if seated.Waiting() {
+		came = o.drawnAt[seated.Ticket]
+	}
+	for id, other := range o.leases {
+		if since := o.past[id].visibleAt; !other.Waiting() || other.Ticket == seated.Ticket || since.IsZero() || !since.Before(came) || !overlap(seated, other) {
+			continue
+		}
+		isFirst := !slices.ContainsFunc(stored.leases, func(l pool.Lease) bool {
+			return l.Waiting() && l.Ticket < other.Ticket && l.Group == other.Group && overlap(l, other)
+		})
+		isOwed := isFirst && other.Group == stored.groupOf(other).Name && !stored.overMax(other, 1)
+		for feature := range draws(seated) {
+			switch inReserve := stored.used(feature, seated.Group) <= stored.groupOf(seated).Reserve[feature]; {
+			case draws(other)[feature] == 0:
+			case other.Group == seated.Group || isOwed && !inReserve:
+				o.w.fail("%s took a seat of %s past %s", seated.ID, feature, id)
+			case inReserve:
+				o.w.seen["in a reserve"]++
+			default:
+				o.w.seen["passed a waiter"]++
+			}
+		}
+	}
+}
+
+// checkIdle lets a lease end as idle only if it said so, and one of its features was full or waited for.
+func (o *oracle) checkIdle(txn *transaction) {
+	for _, id := range txn.idle {
+		lease, before := o.past[id].last, o.stored()
+		before.leases = append(before.leases, lease)
+		wanted := false
+		for feature := range draws(lease) {
+			_, waiting := before.count(feature, anyGroup)
+			wanted = wanted || waiting > 0 || before.free(feature) <= 0
+		}
+		if !wanted || o.lic.IdleSeconds == 0 || lease.Borrowed || !strings.HasPrefix(lease.Holder, "job") {
+			o.w.fail("%s was ended as idle without cause", id)
+		}
+	}
+}
