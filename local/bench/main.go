@@ -25,6 +25,8 @@ var benchmarks = []benchmark{
 	{"scale", scale},
 	{"lapse", massLapse},
 	{"queue", queue},
+	{"features", featurePairs},
+	{"polls", polls},
 	{"usage", usageReport},
 	{"charges", charges},
 }

@@ -26,14 +26,14 @@ func units(bytes, unitBytes int) float64 { return float64(max(1, (bytes+unitByte
 func readUnits(items ...table.Item) float64 {
 	bytes := 0
 	for _, item := range items {
-		bytes += itemSize(item)
+		bytes += ItemSize(item)
 	}
 	return units(bytes, readUnitBytes)
 }
 
 // writeUnits is the cost of one plain write, whether or not its condition holds.
 func writeUnits(before, after table.Item) float64 {
-	return units(max(itemSize(before), itemSize(after)), writeUnitBytes)
+	return units(max(ItemSize(before), ItemSize(after)), writeUnitBytes)
 }
 
 // indexWriteUnits is what a change to an item costs in the index.
@@ -57,7 +57,8 @@ func indexEntry(item table.Item) table.Item {
 	return rules.Project(item)
 }
 
-func itemSize(item table.Item) (bytes int) {
+// ItemSize is the bytes that DynamoDB charges an item for.
+func ItemSize(item table.Item) (bytes int) {
 	for name, value := range item {
 		bytes += len(name) + valueSize(value)
 	}
@@ -74,7 +75,7 @@ func valueSize(value types.AttributeValue) int {
 	case *types.AttributeValueMemberBOOL, *types.AttributeValueMemberNULL:
 		return 1
 	case *types.AttributeValueMemberM:
-		return container + perElement*len(v.Value) + itemSize(v.Value)
+		return container + perElement*len(v.Value) + ItemSize(v.Value)
 	case *types.AttributeValueMemberL:
 		bytes := container
 		for _, element := range v.Value {

@@ -54,6 +54,7 @@ func TestCost(t *testing.T) {
 		page := withTable(t, string(checkedIn), "month", monthTable(stack, idle, teams))
 		page = withTable(t, page, "operations", operationsTable(t, stack, ops, thousand))
 		page = withTable(t, page, "sizing", sizingTable(ops, thousand))
+		page = withTable(t, page, "features", featuresTable(t, stack, ops))
 		if *update {
 			expect.OK(t, os.WriteFile(path, []byte(page), 0o644))
 		} else if page != string(checkedIn) {

@@ -219,8 +219,15 @@ func (o *oracle) committed(txn *transaction) {
 	if len(txn.stored) > 1 {
 		o.w.seen["shared transaction"]++
 	}
+	// An idle lease ends after the grants of its transaction, so they are judged with it.
+	for _, id := range txn.idle {
+		o.leases[id] = o.past[id].last
+	}
 	o.checkGrants(txn.seated)
-	o.checkIdle(txn)
+	for _, id := range txn.idle {
+		o.checkIdle(o.leases[id])
+		delete(o.leases, id)
+	}
 	if o.counter == nil {
 		return
 	}

@@ -271,17 +271,13 @@ func (o *oracle) checkOrder(seated pool.Lease) {
 }
 
 // checkIdle lets a lease end as idle only if it said so, and one of its features was full or waited for.
-func (o *oracle) checkIdle(txn *transaction) {
-	for _, id := range txn.idle {
-		lease, before := o.past[id].last, o.stored()
-		before.leases = append(before.leases, lease)
-		wanted := false
-		for feature := range draws(lease) {
-			_, waiting := before.count(feature, anyGroup)
-			wanted = wanted || waiting > 0 || before.free(feature) <= 0
-		}
-		if !wanted || o.lic.IdleSeconds == 0 || lease.Borrowed || !strings.HasPrefix(lease.Holder, "job") {
-			o.w.fail("%s was ended as idle without cause", id)
-		}
+func (o *oracle) checkIdle(lease pool.Lease) {
+	stored, wanted := o.stored(), false
+	for feature := range draws(lease) {
+		_, waiting := stored.count(feature, anyGroup)
+		wanted = wanted || waiting > 0 || stored.free(feature) <= 0
+	}
+	if !wanted || o.lic.IdleSeconds == 0 || lease.Borrowed || !strings.HasPrefix(lease.Holder, "job") {
+		o.w.fail("%s was ended as idle without cause", lease.ID)
 	}
 }
