@@ -9,6 +9,7 @@ import (
 
 	"github.com/seatlease/seatlease/internal/lib/code"
 	"github.com/seatlease/seatlease/internal/lib/invalid"
+	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/table"
 )
 
@@ -20,8 +21,11 @@ type Change struct {
 	Holder  string `dynamodbav:"holder,omitempty"`  // of a revoked lease
 	Request string `dynamodbav:"request,omitempty"` // as JSON
 
-	// Seats is how many the license has, if the change set them.
-	Seats *int `dynamodbav:"seats,omitempty"`
+	// Seats is nil unless the change set seats, overdraft or features. The three then
+	// say all that the license has, also what the change left alone.
+	Seats     *int                       `dynamodbav:"seats,omitempty"`
+	Overdraft int                        `dynamodbav:"overdraft,omitempty"`
+	Features  map[string]license.Feature `dynamodbav:"features,omitempty"`
 
 	// Uncertain marks a request that failed in a way which may hide a success.
 	Uncertain bool `dynamodbav:"uncertain,omitempty"`
@@ -31,6 +35,11 @@ type Change struct {
 	At        table.Time `dynamodbav:"at"`
 	Cursor    string     `dynamodbav:"sk"`
 	TTL       int64      `dynamodbav:"ttl"`
+}
+
+// SetSeats notes the seats, overdraft and features that a license has after the change.
+func (c *Change) SetSeats(terms license.Terms) {
+	c.Seats, c.Overdraft, c.Features = &terms.Seats, terms.Overdraft, terms.Features
 }
 
 func changePartition(licenseID string) string { return "changes#" + licenseID }

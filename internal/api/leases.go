@@ -118,8 +118,8 @@ func (s *Service) checkout(ctx context.Context, in *checkoutInput) (*leaseAnswer
 		BorrowSeconds:  in.Body.BorrowSeconds,
 		Machine:        in.Body.Machine,
 	})
-	if _, full := errors.AsType[*pool.NoSeatsError](err); full {
-		s.recordRefusal(ctx, key.LicenseID(), in.Body.Holder)
+	if short, full := errors.AsType[*pool.NoSeatsError](err); full {
+		s.recordRefusal(ctx, key.LicenseID(), in.Body.Holder, short)
 	}
 	if err != nil {
 		return nil, err

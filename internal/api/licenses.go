@@ -76,7 +76,8 @@ func (s *Service) createLicense(ctx context.Context, in *struct{ Body NewLicense
 	}
 	out := &createdLicense{http.StatusCreated, licenseView(pool.Status{Pool: pool.Pool{License: lic}})}
 	change := &adminRequestOf(ctx).change
-	change.License, change.Seats = lic.ID, &lic.Seats
+	change.License = lic.ID
+	change.SetSeats(lic.Terms)
 	if !created {
 		adminRequestOf(ctx).unchanged()
 		out.Status = http.StatusOK
@@ -171,8 +172,10 @@ func (s *Service) changeLicense(ctx context.Context, in *changeLicenseInput) (*a
 	if err := in.Body.check(); err != nil {
 		return nil, err
 	}
-	adminRequestOf(ctx).change.Seats = in.Body.Seats.Value
 	status, err := s.Pools.Change(ctx, in.ID, in.Body.applyTo)
+	if err == nil && (in.Body.Seats.Given || in.Body.Overdraft.Given || in.Body.Features.Given) {
+		adminRequestOf(ctx).change.SetSeats(status.Terms)
+	}
 	return &answer[License]{licenseView(status)}, err
 }
 

@@ -2,15 +2,24 @@ package usage
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/seatlease/seatlease/internal/lib/sheet"
 )
 
-var columns = []string{
+var plainColumns = []string{
 	"kind", "name", "seats", "peak", "seat_hours", "full_hours", "denied_holders", "leases", "served", "mean_seats",
 	"released", "lapsed", "revoked", "waits", "abandoned", "mean_wait_seconds", "max_wait_seconds", "recommended_seats", "working_hours",
+}
+
+// columns adds those for features, overdraft and rules, unless the report has none of them.
+func (r Report) columns() []string {
+	if r.Feature == "" && r.Overdraft == 0 && r.OverdraftHours == 0 && r.Idle == 0 && len(r.Groups) == 0 {
+		return plainColumns
+	}
+	return slices.Concat(plainColumns, []string{"feature", "overdraft", "overdraft_hours", "idle"})
 }
 
 // csvValues are a row's numbers, by column.
@@ -18,6 +27,7 @@ type csvValues map[string]float64
 
 // CSV returns the report as one table, whose first column says what a row is.
 func (r Report) CSV(format sheet.Format) []byte {
+	columns := r.columns()
 	var rows [][]string
 	add := func(kind, name string, numbers csvValues) {
 		row := []string{kind, name}
@@ -25,6 +35,8 @@ func (r Report) CSV(format sheet.Format) []byte {
 			cell := ""
 			if number, ok := numbers[column]; ok {
 				cell = strconv.FormatFloat(number, 'f', -1, 64)
+			} else if column == "feature" {
+				cell = format.Text(r.Feature)
 			}
 			row = append(row, cell)
 		}
@@ -35,12 +47,19 @@ func (r Report) CSV(format sheet.Format) []byte {
 	total["waits"], total["abandoned"] = float64(r.Queue.Waits), float64(r.Queue.Abandoned)
 	total["mean_wait_seconds"], total["max_wait_seconds"] = r.Queue.MeanSeconds, r.Queue.MaxSeconds
 	total["recommended_seats"], total["working_hours"] = float64(r.RecommendedSeats), r.WorkingHours
+	total["overdraft"], total["idle"] = float64(r.Overdraft), float64(r.Idle)
 	add("total", r.From.Format(time.RFC3339)+"/"+r.To.Format(time.RFC3339), total)
+	for _, name := range r.OtherFeatures {
+		add("other_feature", format.Text(name), nil)
+	}
 	for _, d := range r.Days {
 		add("day", d.Date, d.csvValues(d.Seats))
 	}
 	for _, w := range r.WhatIf {
 		add("what_if", "", csvValues{"seats": float64(w.Seats), "served": w.Served})
+	}
+	for _, g := range r.Groups {
+		add("group", format.Text(g.Group), csvValues{"seat_hours": g.SeatHours, "peak": float64(g.Peak)})
 	}
 	for _, h := range r.TopHolders {
 		add("holder", format.Text(h.Holder), csvValues{"seat_hours": h.SeatHours, "leases": float64(h.Leases)})
@@ -56,6 +75,6 @@ func (r Report) CSV(format sheet.Format) []byte {
 func (l Load) csvValues(seats int) csvValues {
 	return csvValues{
 		"seats": float64(seats), "peak": float64(l.Peak), "seat_hours": l.SeatHours,
-		"full_hours": l.FullHours, "denied_holders": float64(l.DeniedHolders),
+		"full_hours": l.FullHours, "denied_holders": float64(l.DeniedHolders), "overdraft_hours": l.OverdraftHours,
 	}
 }

@@ -2,124 +2,69 @@ package usage
 
 import (
 	"cmp"
-	"context"
 	"maps"
-	"slices"
-	"time"
 
 	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/pool"
 	"github.com/seatlease/seatlease/internal/table"
 )
 
-// lease is an ended or stored lease.
-type lease struct {
-	pool.Ended
-	holder holderID
-}
-
-// began is when the lease was first stored, seated or not.
-func (l lease) began() table.Time { return cmp.Or(l.QueuedAt, l.From) }
-
-// records holds the leases and refusals that affect one day.
-type records struct {
-	leases   []lease
-	refusals []refusal
-}
-
-// readRecords returns the records of a span, keyed by the midnight that starts each
-// day. A day also gets the records from just before it, because the demand of a
-// refusal can last past midnight.
-func (s Store) readRecords(ctx context.Context, lic license.License, during span, indexLag time.Duration) (map[table.Time]records, error) {
-	during.from -= refusalDemand
-	history, err := s.Pools.History(ctx, lic, during.from, table.At(s.Now())+1, indexLag)
-	if err != nil {
-		return nil, err
-	}
-	refusals, err := s.refusals(ctx, lic.ID, during)
-	if err != nil {
-		return nil, err
-	}
-	days, ids := map[table.Time]records{}, map[string]holderID{}
-	for _, ended := range history {
-		if _, known := ids[ended.Holder]; !known {
-			ids[ended.Holder] = identify(ended.Holder)
-		}
-		l := lease{ended, ids[ended.Holder]}
-		for at := midnight(max(l.began(), during.from)); at <= l.Until+refusalDemand && at < during.until; at += day {
-			days[at] = records{append(days[at].leases, l), nil}
-		}
-	}
-	for _, r := range refusals {
-		for at := midnight(r.at); at <= r.at+refusalDemand; at += day {
-			days[at] = records{days[at].leases, append(days[at].refusals, r)}
-		}
-	}
-	return days, nil
-}
-
-// seatKey identifies one seat. Each lease has its own, unless a holder's leases
-// share one.
-type seatKey struct {
-	holder holderID
-	lease  int // numbered from 1, or 0 for the seat that a holder's leases share
-}
-
-// edge is a moment at which a seat begins or ceases to be held or wanted.
-type edge struct {
-	at           table.Time
-	held, demand int
-}
-
-// measure summarizes a day, or a part of one.
-func (r records) measure(part span, seats seatHistory) summary {
-	sum := summary{Seats: seats.at(part.until - 1), Demand: map[int]table.Time{}}
-	held, demanded := map[seatKey][]span{}, map[seatKey][]span{}
+// measure summarizes one feature's records over a day, or a part of one.
+func (r records) measure(feature string, part span, seats seatHistory) summary {
+	sum := summary{Seats: seats.feature(feature, part.until-1).Seats, Demand: map[int]table.Time{}}
+	held, demanded := map[claimant][]claim{}, map[claimant][]claim{}
 	holders, arrivals := map[holderID]*holderUse{}, map[holderID][]table.Time{}
 	for i, l := range r.leases {
 		sum.countEnd(l, part)
-		key := seatKey{l.holder, i + 1}
+		who, drawn := claimant{l.holder, i + 1}, l.Features.Seats(feature)
 		if l.Shared {
-			key.lease = 0
+			who.lease = 0
 		}
 		arrivals[l.holder] = append(arrivals[l.holder], l.began())
-		demanded[key] = append(demanded[key], span{l.began(), l.Until})
+		demanded[who] = append(demanded[who], claim{span: span{l.began(), l.Until}, seats: drawn})
 		seated := span{l.From, l.Until}
 		if l.From == 0 || !part.has(l.From) && seated.within(part).length() == 0 {
 			continue
 		}
-		held[key] = append(held[key], seated)
+		held[who] = append(held[who], claim{seated, drawn, l.Group})
 		if holders[l.holder] == nil {
 			holders[l.holder] = &holderUse{ID: l.holder, Name: l.Holder}
 		}
 		holders[l.holder].add(l, part)
 	}
 	for _, refused := range r.refusals {
-		wanted := span{refused.at, refused.at + refusalDemand}
-		for _, arrival := range arrivals[refused.holder] {
-			if arrival > refused.at {
-				wanted.until = min(wanted.until, arrival)
-			}
-		}
-		demanded[seatKey{holder: refused.holder}] = append(demanded[seatKey{holder: refused.holder}], wanted)
+		who := claimant{holder: refused.holder}
+		demanded[who] = append(demanded[who], refused.wanted(arrivals[refused.holder]))
 		if part.has(refused.at) {
 			sum.Denied = append(sum.Denied, refused.holder)
 		}
 	}
 
 	var edges []edge
-	for key, spans := range held {
-		for _, s := range union(spans, part) {
-			edges = append(edges, edge{at: s.from, held: 1}, edge{at: s.until, held: -1})
-			holders[key.holder].Held += s.length()
+	groupEdges := map[string][]edge{}
+	for who, claims := range held {
+		for _, c := range flatten(claims, part) {
+			ends := []edge{{c.from, level{held: c.seats}}, {c.until, level{held: -c.seats}}}
+			edges, groupEdges[c.group] = append(edges, ends...), append(groupEdges[c.group], ends...)
+			holders[who.holder].Held += table.Time(c.seats) * c.length()
 		}
 	}
-	for _, spans := range demanded {
-		for _, s := range union(spans, part) {
-			edges = append(edges, edge{at: s.from, demand: 1}, edge{at: s.until, demand: -1})
+	for _, claims := range demanded {
+		for _, c := range flatten(claims, part) {
+			edges = append(edges, edge{c.from, level{demand: c.seats}}, edge{c.until, level{demand: -c.seats}})
 		}
 	}
-	sum.addEdges(edges, part, seats)
+	for _, change := range seats {
+		if part.has(change.at) {
+			edges = append(edges, edge{at: change.at})
+		}
+	}
+	for interval, use := range intervals(edges) {
+		if use.demand > 0 {
+			sum.addInterval(interval, use, seats.feature(feature, interval.from))
+		}
+	}
+	sum.Groups = measureGroups(groupEdges, sum.Peak)
 	for use := range maps.Values(holders) {
 		sum.Holders = append(sum.Holders, *use)
 	}
@@ -127,19 +72,16 @@ func (r records) measure(part span, seats seatHistory) summary {
 	return sum
 }
 
-// union returns the time within bounds that any of the spans covers.
-func union(spans []span, bounds span) (merged []span) {
-	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.from, b.from) })
-	for _, s := range spans {
-		switch s, last := s.within(bounds), len(merged)-1; {
-		case s.length() == 0:
-		case last >= 0 && s.from <= merged[last].until:
-			merged[last].until = max(merged[last].until, s.until)
-		default:
-			merged = append(merged, s)
+// wanted is the demand that a refusal stands for. It ends early if the holder is seated
+// or queued, at one of the arrivals.
+func (r refusal) wanted(arrivals []table.Time) claim {
+	until := r.at + refusalDemand
+	for _, arrival := range arrivals {
+		if arrival > r.at {
+			until = min(until, arrival)
 		}
 	}
-	return merged
+	return claim{span: span{r.at, until}, seats: r.seats}
 }
 
 func (h *holderUse) add(l lease, part span) {
@@ -162,7 +104,9 @@ func (s *summary) countEnd(l lease, part span) {
 		s.Released++
 	case l.Outcome == pool.Lapsed:
 		s.Lapsed++
-	default:
+	case l.Outcome == pool.Idle:
+		s.Idle++
+	default: // The vendor or an administrator ended it, which includes removing a feature.
 		s.Revoked++
 	}
 	// Ignore waits under a second. A checkout that finds a sweep due passes through the
@@ -173,36 +117,20 @@ func (s *summary) countEnd(l lease, part span) {
 	}
 }
 
-// addEdges sorts the edges and adds each interval between two of them, during which
-// the counts are constant.
-func (s *summary) addEdges(edges []edge, part span, seats seatHistory) {
-	for _, change := range seats {
-		if part.has(change.at) {
-			edges = append(edges, edge{at: change.at})
-		}
-	}
-	slices.SortFunc(edges, func(a, b edge) int { return cmp.Compare(a.at, b.at) })
-	var last edge
-	for _, e := range edges {
-		if interval := (span{last.at, e.at}); interval.length() > 0 && last.demand > 0 {
-			s.addInterval(interval, last.held, last.demand, seats.at(interval.from))
-		}
-		last = edge{e.at, last.held + e.held, last.demand + e.demand}
-	}
-}
-
-func (s *summary) addInterval(interval span, held, demand, seats int) {
-	s.Demand[demand] += interval.length()
+func (s *summary) addInterval(interval span, use level, sold license.Feature) {
+	held, capacity := use.held, sold.Seats+sold.Overdraft
+	s.Demand[use.demand] += interval.length()
 	for _, part := range interval.split(hour) {
 		s.Held[part.from%day/hour] += table.Time(held) * part.length()
 	}
-	if held > 0 && held >= seats {
+	s.Overdraft += table.Time(sold.OverdraftUsed(held)) * interval.length()
+	if held > 0 && held >= capacity {
 		s.Full += interval.length()
 	}
 	if interval.length() < second {
 		// A grant gets its timestamp before it is stored, so it may briefly seem to overlap
 		// the release that freed its seat.
-		held = min(held, seats)
+		held = min(held, capacity)
 	}
 	s.Peak = max(s.Peak, held)
 }

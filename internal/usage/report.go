@@ -1,29 +1,38 @@
 package usage
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/seatlease/seatlease/internal/lib/invalid"
 	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/table"
 )
 
-// Report is a license's use over a period.
+// Report is the use of one of a license's features over a period, counted in seats.
 type Report struct {
-	From  time.Time `json:"from"`
-	To    time.Time `json:"to" doc:"Where the period ends: now at the latest."`
-	Seats int       `json:"seats" doc:"Today's."`
+	Feature       string   `json:"feature,omitempty" doc:"The one that is reported; default is the license's own seats. Left out for a license without features."`
+	OtherFeatures []string `json:"other_features,omitempty" nullable:"false" doc:"The others that the license has, or has had since the period began."`
+
+	From      time.Time `json:"from"`
+	To        time.Time `json:"to" doc:"Where the period ends: now at the latest."`
+	Seats     int       `json:"seats" doc:"Today's."`
+	Overdraft int       `json:"overdraft,omitempty" doc:"Today's."`
 	Load
 	Released         int            `json:"released" doc:"Leases with a seat that ended so; likewise lapsed and revoked."`
 	Lapsed           int            `json:"lapsed"`
 	Revoked          int            `json:"revoked"`
+	Idle             int            `json:"idle,omitempty" doc:"Leases that were ended because they were idle while their seats were wanted."`
 	Queue            QueueUse       `json:"queue"`
 	Days             []DayUse       `json:"days" nullable:"false"`
 	ByHour           [7][24]float64 `json:"by_hour" doc:"Mean seats in use, by weekday from Monday and by hour, in UTC."`
 	TopHolders       []HolderUse    `json:"top_holders" nullable:"false" doc:"The 20 with the most seat-hours."`
+	Groups           []GroupUse     `json:"groups,omitempty" nullable:"false" doc:"The most seat-hours first. Left out if no holder was in a group."`
 	WhatIf           []WhatIf       `json:"what_if" nullable:"false"`
 	RecommendedSeats int            `json:"recommended_seats" doc:"The least count that serves 0.99."`
 	WorkingHours     float64        `json:"working_hours" doc:"Hours in which anyone held or wanted a seat: what the recommendation rests on."`
@@ -32,10 +41,11 @@ type Report struct {
 
 // Load is how hard the seats were used.
 type Load struct {
-	Peak          int     `json:"peak" doc:"The most seats held at once."`
-	SeatHours     float64 `json:"seat_hours"`
-	FullHours     float64 `json:"full_hours" doc:"Hours in which every seat was held."`
-	DeniedHolders int     `json:"denied_holders" doc:"Distinct holders who were told no_seats."`
+	Peak           int     `json:"peak" doc:"The most seats held at once."`
+	SeatHours      float64 `json:"seat_hours"`
+	FullHours      float64 `json:"full_hours" doc:"Hours in which every seat was held, with any overdraft."`
+	DeniedHolders  int     `json:"denied_holders" doc:"Distinct holders who were told no_seats."`
+	OverdraftHours float64 `json:"overdraft_hours,omitempty" doc:"Of the seat-hours, those beyond the seats sold at the time, and within the overdraft."`
 }
 
 // QueueUse is the waits that ended in the period.
@@ -65,38 +75,53 @@ const (
 	workingWeek   = 40 * hour
 )
 
-// Report describes a license from one date or time to another. Either may be empty.
-func (s Store) Report(ctx context.Context, licenseID, from, to string) (Report, error) {
+// Report describes a feature of a license from one date or time to another. Any of
+// the three may be empty, and the feature is then the license's own seats.
+func (s Store) Report(ctx context.Context, licenseID, feature, from, to string) (Report, error) {
 	now := table.At(s.Now())
 	period, err := parsePeriod(from, to, now)
 	if err != nil {
+		return Report{}, err
+	}
+	if feature, err = license.ParseName("feature", cmp.Or(feature, license.Default)); err != nil {
 		return Report{}, err
 	}
 	lic, err := s.Licenses.Get(ctx, licenseID)
 	if err != nil {
 		return Report{}, err
 	}
-	days, err := s.days(ctx, lic, period)
+	done, err := getOrZero[progress](ctx, s.Table, progressKey(lic.ID))
 	if err != nil {
 		return Report{}, err
 	}
-	report := combine(lic, period, days)
+	seats, err := s.seatHistory(ctx, lic, done, period.from)
+	if err != nil {
+		return Report{}, err
+	}
+	days, err := s.days(ctx, lic, feature, period, done.Through, seats)
+	if err != nil {
+		return Report{}, err
+	}
+	// Use is proof of a feature too, because the record of changes may have gaps.
+	used := slices.ContainsFunc(days, func(sum summary) bool { return len(sum.Demand) > 0 })
+	known := seats.since(period.from).features()
+	if feature != license.Default && !used && !slices.Contains(seats.features(), feature) {
+		return Report{}, invalid.Field("feature", "the license has no feature %s, and had none in this period; choose from: %s",
+			feature, cmp.Or(strings.Join(known, ", "), license.Default))
+	}
+	report := combine(lic, feature, period, days)
 	report.From, report.To = period.from.UTC(), min(period.until, now).UTC()
+	others := slices.DeleteFunc(known, func(name string) bool { return name == feature })
+	if feature != license.Default || len(others) > 0 {
+		report.Feature, report.OtherFeatures = feature, others
+	}
 	return report, nil
 }
 
-// days returns a summary for each day of the period: the stored one, or else one
-// worked out from the records.
-func (s Store) days(ctx context.Context, lic license.License, period span) ([]summary, error) {
-	done, err := getOrZero[progress](ctx, s.Table, progressKey(lic.ID))
-	if err != nil {
-		return nil, err
-	}
-	seats, err := s.seatHistory(ctx, lic, done, period.from)
-	if err != nil {
-		return nil, err
-	}
-	stored, err := s.summaries(ctx, lic.ID, period)
+// days returns a feature's summary for each day of the period: the stored one, or else
+// one worked out from the records. The reaper has summarized up to the given midnight.
+func (s Store) days(ctx context.Context, lic license.License, feature string, period span, summarized table.Time, seats seatHistory) ([]summary, error) {
+	stored, err := s.summaries(ctx, lic.ID, feature, period)
 	if err != nil {
 		return nil, err
 	}
@@ -108,47 +133,49 @@ func (s Store) days(ctx context.Context, lic license.License, period span) ([]su
 		case found && whole:
 		case part.until <= lic.CreatedAt:
 			sum = summary{}
-		case part.until <= done.Through && whole:
-			sum = summary{Seats: seats.at(part.until - 1)}
+		case part.until <= summarized && whole:
+			sum = summary{Seats: seats.feature(feature, part.until-1).Seats}
 		default:
 			if records == nil {
 				if records, err = s.readRecords(ctx, lic, span{part.from, period.until}, 0); err != nil {
 					return nil, err
 				}
 			}
-			sum = records[midnight(part.from)].measure(part, seats)
+			sum = records[midnight(part.from)].byFeature()[feature].measure(feature, part, seats)
 		}
 		days = append(days, sum)
 	}
 	return days, nil
 }
 
-func combine(lic license.License, period span, days []summary) Report {
-	report := Report{Seats: lic.Seats, ByHour: byHour(lic, period, days), TopHolders: topHolders(days)}
+func combine(lic license.License, feature string, period span, days []summary) Report {
+	today, _ := lic.Feature(feature)
+	report := Report{
+		Seats: today.Seats, Overdraft: today.Overdraft,
+		ByHour: byHour(lic, period, days), TopHolders: topHolders(days), Groups: combineGroups(days),
+	}
 	var total endCounts
-	var held, full, working table.Time
+	var held, full, overdraft, working table.Time
 	var denied [][]holderID
 	demand := map[int]table.Time{}
 	for i, sum := range days {
-		var heldToday table.Time
-		for _, length := range sum.Held {
-			heldToday += length
-		}
 		for level, length := range sum.Demand {
 			demand[level] += length
 			working += length
 		}
-		total, held, full, denied = total.plus(sum.endCounts), held+heldToday, full+sum.Full, append(denied, sum.Denied)
+		total, denied = total.plus(sum.endCounts), append(denied, sum.Denied)
+		held, full, overdraft = held+sum.held(), full+sum.Full, overdraft+sum.Overdraft
 		report.Peak = max(report.Peak, sum.Peak)
 		report.Days = append(report.Days, DayUse{
 			Date: date(period.from + table.Time(i)*day), Seats: sum.Seats,
-			Load: Load{sum.Peak, ratio(heldToday, hour), ratio(sum.Full, hour), countDistinct(sum.Denied)},
+			Load: Load{sum.Peak, ratio(sum.held(), hour), ratio(sum.Full, hour), countDistinct(sum.Denied), ratio(sum.Overdraft, hour)},
 		})
 	}
 	report.SeatHours, report.FullHours, report.DeniedHolders = ratio(held, hour), ratio(full, hour), countDistinct(denied...)
-	report.Released, report.Lapsed, report.Revoked = total.Released, total.Lapsed, total.Revoked
+	report.OverdraftHours = ratio(overdraft, hour)
+	report.Released, report.Lapsed, report.Revoked, report.Idle = total.Released, total.Lapsed, total.Revoked, total.Idle
 	report.Queue = QueueUse{total.Waits, total.Abandoned, ratio(total.Waited, table.Time(total.Waits)*second), ratio(total.LongestWait, second)}
-	report.WhatIf, report.RecommendedSeats = whatIf(demand, lic.Seats)
+	report.WhatIf, report.RecommendedSeats = whatIf(demand, today.Seats)
 	report.WorkingHours, report.Tentative = ratio(working, hour), working < workingWeek
 	return report
 }

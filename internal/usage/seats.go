@@ -3,6 +3,7 @@ package usage
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"sort"
 
@@ -10,17 +11,42 @@ import (
 	"github.com/seatlease/seatlease/internal/table"
 )
 
-// seatHistory is how many seats a license had, oldest first. It is never empty.
+// seatHistory is what seats a license had, oldest first. It is never empty.
 type seatHistory []seatChange
 
+// seatChange has, of the terms, only the seats, the overdraft and the features for certain.
 type seatChange struct {
 	at    table.Time
-	seats int
+	terms license.Terms
 }
 
-// at gives the earliest known count for any time before that.
-func (h seatHistory) at(t table.Time) int {
-	return h[max(0, sort.Search(len(h), func(i int) bool { return h[i].at > t })-1)].seats
+// since returns the change that was in force at a moment, and all later ones. The
+// earliest known one stands for any time before it.
+func (h seatHistory) since(t table.Time) seatHistory {
+	return h[max(0, sort.Search(len(h), func(i int) bool { return h[i].at > t })-1):]
+}
+
+func (h seatHistory) at(t table.Time) license.Terms { return h.since(t)[0].terms }
+
+// feature has no seats at a time when the license lacked it.
+func (h seatHistory) feature(name string, t table.Time) license.Feature {
+	feature, _ := h.at(t).Feature(name)
+	return feature
+}
+
+// features returns the names of all that the license had, in order. Its own seats
+// are among them only if there were any.
+func (h seatHistory) features() []string {
+	names := map[string]bool{}
+	for _, change := range h {
+		for name := range change.terms.Features {
+			names[name] = true
+		}
+		if change.terms.Capacity(license.Default) > 0 {
+			names[license.Default] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(names))
 }
 
 // seatHistory reads the record of changes back to a moment. Those records expire
@@ -35,16 +61,16 @@ func (s Store) seatHistory(ctx context.Context, lic license.License, done progre
 		cursor, more = next, next != ""
 		for _, change := range changes {
 			if change.Seats != nil && !change.Uncertain {
-				history = append(history, seatChange{change.At, *change.Seats})
+				history = append(history, seatChange{change.At, license.Terms{Seats: *change.Seats, Overdraft: change.Overdraft, Features: change.Features}})
 				more = more && change.At > since
 			}
 		}
 	}
 	slices.Reverse(history)
 	if done.Through != 0 {
-		history = append(history, seatChange{done.Through, done.Seats})
+		history = append(history, seatChange{done.Through, license.Terms{Seats: done.Seats, Overdraft: done.Overdraft, Features: done.Features}})
 	}
-	history = append(history, seatChange{table.At(s.Now()), lic.Seats})
+	history = append(history, seatChange{table.At(s.Now()), lic.Terms})
 	slices.SortStableFunc(history, func(a, b seatChange) int { return cmp.Compare(a.at, b.at) })
 	return history, nil
 }

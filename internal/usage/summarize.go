@@ -24,12 +24,20 @@ type bookmark struct {
 var bookmarkKey = table.Key{Partition: "usage", Sort: "round"}
 
 // progress is how far one license is summarized. A day before Through that has
-// no summary saw no use.
+// no summary of a feature saw no use of it.
 type progress struct {
 	Through table.Time `dynamodbav:"through"`
-	Seats   int        `dynamodbav:"seats"`            // at that moment
 	IdleAt  int64      `dynamodbav:"idleAt,omitempty"` // the license's activity, if nothing was left to summarize
 	TTL     int64      `dynamodbav:"ttl"`
+
+	// These are what the license had at that moment.
+	Seats     int                        `dynamodbav:"seats"`
+	Overdraft int                        `dynamodbav:"overdraft,omitempty"`
+	Features  map[string]license.Feature `dynamodbav:"features,omitempty"`
+}
+
+func progressAt(through table.Time, terms license.Terms) progress {
+	return progress{Through: through, TTL: (through + retention).Unix(), Seats: terms.Seats, Overdraft: terms.Overdraft, Features: terms.Features}
 }
 
 type summaryItem struct {
@@ -38,16 +46,22 @@ type summaryItem struct {
 	TTL  int64      `dynamodbav:"ttl"`
 }
 
-const dayPrefix = "day#"
-
 func partition(licenseID string) string { return "usage#" + licenseID }
 
 func progressKey(licenseID string) table.Key {
 	return table.Key{Partition: partition(licenseID), Sort: "progress"}
 }
 
-func dayKey(licenseID string, at table.Time) table.Key {
-	return table.Key{Partition: partition(licenseID), Sort: dayPrefix + date(at)}
+// dayPrefix keeps each feature's summaries together, so that a report reads no others.
+func dayPrefix(feature string) string {
+	if feature == license.Default {
+		return "day#"
+	}
+	return "feature#" + feature + "#"
+}
+
+func dayKey(licenseID, feature string, at table.Time) table.Key {
+	return table.Key{Partition: partition(licenseID), Sort: dayPrefix(feature) + date(at)}
 }
 
 const (
@@ -58,6 +72,8 @@ const (
 	licensesPerStep   = 8
 	licensesAtOnce    = 4
 	timeForOneLicense = 15 * time.Second // so that none keeps the pass from going on
+
+	summariesPerWrite = 12 // of the largest size, within a transaction's 4 MB
 )
 
 // Summarize stores the summaries of finished days, until ctx ends. The next call
@@ -116,10 +132,14 @@ func (s Store) summarize(ctx context.Context, id string, through table.Time) err
 		return err
 	}
 	done, err := getOrZero[progress](ctx, s.Table, progressKey(id))
-	// Only without seats can someone be refused while no lease comes, stays or goes.
-	activity := lic.Version + lic.Counter.Moves
-	if err != nil || done.Through >= through || done.IdleAt == activity && lic.Seats > 0 {
+	if err != nil || done.Through >= through {
 		return err
+	}
+	activity := lic.Version + lic.Counter.Moves
+	if done.IdleAt == activity {
+		if refused, err := s.mayHaveRefused(ctx, lic.License, span{done.Through, through}); err != nil || !refused {
+			return err
+		}
 	}
 	pending := span{max(done.Through, midnight(lic.CreatedAt), through-retention), through}
 	seats, err := s.seatHistory(ctx, lic.License, done, pending.from)
@@ -133,23 +153,48 @@ func (s Store) summarize(ctx context.Context, id string, through table.Time) err
 	}
 	for _, part := range pending.split(day) {
 		if records, used := days[part.from]; used {
-			encoded, _ := json.Marshal(records.measure(part, seats)) // numbers and strings
-			item := summaryItem{part.from, string(encoded), (part.until + retention).Unix()}
-			soFar := progress{Through: part.until, Seats: seats.at(part.until), TTL: item.TTL}
-			if err := table.Save(ctx, s.Table, table.Put(dayKey(id, part.from), item), table.Put(progressKey(id), soFar)); err != nil {
+			if err := s.saveDay(ctx, id, part, records, seats); err != nil {
 				return err
 			}
 		}
 	}
-	done = progress{Through: through, Seats: lic.Seats, TTL: (through + retention).Unix()}
+	done = progressAt(through, lic.Terms)
 	if recorded := seats[:len(seats)-1]; slices.ContainsFunc(recorded, func(c seatChange) bool { return c.at > through }) {
-		done.Seats = seats.at(through)
+		done = progressAt(through, seats.at(through))
 	}
 	_, usedToday := days[through]
 	if _, usedTomorrow := days[through+day]; !usedToday && !usedTomorrow {
 		done.IdleAt = activity
 	}
 	return table.Save(ctx, s.Table, table.Put(progressKey(id), done))
+}
+
+// mayHaveRefused reports whether anyone may have been refused during a span in which
+// no lease came, stayed or went.
+func (s Store) mayHaveRefused(ctx context.Context, lic license.License, during span) (bool, error) {
+	if lic.Format < table.FeaturesFormat {
+		return lic.Seats == 0, nil
+	}
+	// An empty pool can refuse too, if a feature has no seats or they are all reserved.
+	found, err := s.refusals(ctx, lic.ID, during)
+	return len(found) > 0, err
+}
+
+// saveDay stores a summary for each feature that was used on a day. The progress is
+// written last, so that a day which was cut off is done again.
+func (s Store) saveDay(ctx context.Context, id string, whole span, all records, seats seatHistory) error {
+	soFar := progressAt(whole.until, seats.at(whole.until))
+	var ops []table.Op
+	for feature, records := range all.byFeature() {
+		encoded, _ := json.Marshal(records.measure(feature, whole, seats)) // Numbers and strings cannot fail.
+		ops = append(ops, table.Put(dayKey(id, feature, whole.from), summaryItem{whole.from, string(encoded), soFar.TTL}))
+	}
+	for batch := range slices.Chunk(append(ops, table.Put(progressKey(id), soFar)), summariesPerWrite) {
+		if err := table.Save(ctx, s.Table, batch...); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func getOrZero[T any](ctx context.Context, t table.Table, key table.Key) (T, error) {
@@ -160,17 +205,17 @@ func getOrZero[T any](ctx context.Context, t table.Table, key table.Key) (T, err
 	return value, err
 }
 
-// summaries returns the stored summaries of a span of whole days, by their midnight.
-func (s Store) summaries(ctx context.Context, licenseID string, days span) (map[table.Time]summary, error) {
+// summaries returns a feature's stored summaries of a span of whole days, by their midnight.
+func (s Store) summaries(ctx context.Context, licenseID, feature string, days span) (map[table.Time]summary, error) {
 	found := map[table.Time]summary{}
-	r := table.Range{Partition: partition(licenseID), Prefix: dayPrefix, After: dayKey(licenseID, days.from-day).Sort, PageSize: 32}
+	r := table.Range{Partition: partition(licenseID), Prefix: dayPrefix(feature), After: dayKey(licenseID, feature, days.from-day).Sort, PageSize: 32}
 	for item, err := range table.Each[summaryItem](s.Table.Query(ctx, r)) {
 		if err != nil || item.Day >= days.until {
 			return found, err
 		}
 		var sum summary
 		if err := json.Unmarshal([]byte(item.JSON), &sum); err != nil {
-			return nil, fmt.Errorf("decoding %v: %w", dayKey(licenseID, item.Day), err)
+			return nil, fmt.Errorf("decoding %v: %w", dayKey(licenseID, feature, item.Day), err)
 		}
 		found[item.Day] = sum
 	}

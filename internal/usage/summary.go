@@ -9,8 +9,8 @@ import (
 	"github.com/seatlease/seatlease/internal/table"
 )
 
-// summary is a day's use. Its JSON is part of the stored format. Lengths of
-// time are in milliseconds.
+// summary is a day's use of one feature. Its JSON is part of the stored format.
+// Lengths of time are in milliseconds.
 type summary struct {
 	Seats  int                `json:"seats"` // at the day's end
 	Peak   int                `json:"peak"`
@@ -20,6 +20,17 @@ type summary struct {
 	endCounts
 	Denied  []holderID  `json:"denied"` // sorted
 	Holders []holderUse `json:"holders"`
+
+	Overdraft table.Time `json:"overdraft,omitempty"` // the part of Held that was beyond the seats sold
+	Groups    []groupUse `json:"groups,omitempty"`    // absent if no holder was in one
+}
+
+// held is the time held in the whole day, summed over all seats.
+func (s *summary) held() (total table.Time) {
+	for _, length := range s.Held {
+		total += length
+	}
+	return total
 }
 
 // endCounts counts how leases and waits ended.
@@ -27,6 +38,7 @@ type endCounts struct {
 	Released    int        `json:"released"`
 	Lapsed      int        `json:"lapsed"`
 	Revoked     int        `json:"revoked"`
+	Idle        int        `json:"idle,omitempty"`
 	Waits       int        `json:"waits"`
 	Abandoned   int        `json:"abandoned"`
 	Waited      table.Time `json:"waited"`
@@ -35,7 +47,7 @@ type endCounts struct {
 
 func (t endCounts) plus(u endCounts) endCounts {
 	return endCounts{
-		t.Released + u.Released, t.Lapsed + u.Lapsed, t.Revoked + u.Revoked,
+		t.Released + u.Released, t.Lapsed + u.Lapsed, t.Revoked + u.Revoked, t.Idle + u.Idle,
 		t.Waits + u.Waits, t.Abandoned + u.Abandoned, t.Waited + u.Waited, max(t.LongestWait, u.LongestWait),
 	}
 }
@@ -57,6 +69,7 @@ const (
 	maxDemandLevels = 2000
 	maxDenied       = 4000
 	maxHolderBytes  = 100_000
+	maxGroups       = 100 // Rules have fewer, but may change many times in a day.
 )
 
 // shrinkToFit sorts the summary's lists, and drops detail that would make it too
@@ -73,6 +86,8 @@ func (s *summary) shrinkToFit() {
 	slices.Sort(s.Denied)
 	s.Denied = slices.Compact(s.Denied)
 	s.Denied = s.Denied[:min(len(s.Denied), maxDenied)]
+
+	s.Groups = s.Groups[:min(len(s.Groups), maxGroups)]
 
 	slices.SortFunc(s.Holders, byMostUse)
 	room := maxHolderBytes

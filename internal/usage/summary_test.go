@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/pool"
 	"github.com/seatlease/seatlease/internal/table"
 	"github.com/seatlease/seatlease/internal/testkit/expect"
@@ -18,12 +19,12 @@ func TestTheLargestDayFitsAnItemAndStaysClose(t *testing.T) {
 	var r records
 	for i := range seats {
 		name := strings.Repeat("<", 250) + fmt.Sprint(i)
-		r.leases = append(r.leases, lease{pool.Ended{Holder: name, From: day + table.Time(i)*864, Until: 2 * day}, holderID(i)})
+		r.leases = append(r.leases, lease{pool.Ended{Holder: name, From: day + table.Time(i)*864, Until: 2 * day, Group: fmt.Sprintf("%064d", i%1000)}, holderID(i)})
 	}
 	for i := range refused {
-		r.refusals = append(r.refusals, refusal{identify(fmt.Sprint(i)), 2*day - 1})
+		r.refusals = append(r.refusals, refusal{identify(fmt.Sprint(i)), 2*day - 1, license.Default, 1})
 	}
-	sum := r.measure(span{day, 2 * day}, seatHistory{{0, seats}})
+	sum := r.measure(license.Default, span{day, 2 * day}, seatHistory{{0, license.Terms{Seats: seats}}})
 
 	encoded, err := json.Marshal(sum)
 	expect.OK(t, err)
@@ -38,4 +39,11 @@ func TestTheLargestDayFitsAnItemAndStaysClose(t *testing.T) {
 	if recommended < 99_000 || recommended > 99_000+64 || len(list) > 35 {
 		t.Errorf("%d seats are recommended, in a list of %d", recommended, len(list))
 	}
+}
+
+// A full queue of the largest jobs wants this many.
+func TestADemandOfBillionsOfSeatsIsRated(t *testing.T) {
+	list, recommended := whatIf(map[int]table.Time{10: 99 * hour, 2_000_000_000: hour}, 10)
+	expect.Equal(t, recommended, 10)
+	expect.Equal(t, list[len(list)-1], WhatIf{2_000_000_000, 1})
 }

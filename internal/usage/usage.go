@@ -1,8 +1,9 @@
 // Package usage answers "how many seats do we need?" from what a license's
 // leases, waiters and refusals leave behind.
 //
-// The unit is a UTC day. The reaper stores a summary of each finished day. A
-// report reads those, and computes any that is missing from the records.
+// The unit is one feature on one UTC day, and a license's own seats are a feature
+// like the others. The reaper stores a summary of each finished day. A report reads
+// those, and computes any that is missing from the records.
 package usage
 
 import (

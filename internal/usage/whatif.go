@@ -1,6 +1,7 @@
 package usage
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/seatlease/seatlease/internal/table"
@@ -25,22 +26,21 @@ const (
 // whatIf rates a selection of seat counts, and finds the lowest that serves
 // targetShare.
 func whatIf(demand map[int]table.Time, seats int) (list []WhatIf, recommended int) {
-	highest := 0
-	for level := range demand {
-		highest = max(highest, level)
-	}
-	covered := make([]table.Time, highest+1)
-	for level := 1; level <= highest; level++ {
-		covered[level] = covered[level-1] + demand[level]
+	// Demand can run to many millions of seats, so only the levels that occurred are visited.
+	levels := slices.Sorted(maps.Keys(demand))
+	highest, covered := 0, make([]table.Time, len(levels)+1) // the time spent below each level
+	for i, level := range levels {
+		highest, covered[i+1] = level, covered[i]+demand[level]
 	}
 	served := func(count int) float64 {
 		if count >= highest {
 			return 1
 		}
-		return float64(covered[count]*1e4/covered[highest]) / 1e4 // Round down, so that 1 means all of the time.
+		above, _ := slices.BinarySearch(levels, count+1)
+		return float64(covered[above]*1e4/covered[len(levels)]) / 1e4 // Round down, so that 1 means all of the time.
 	}
-	for served(recommended) < targetShare {
-		recommended++
+	if i := slices.IndexFunc(levels, func(level int) bool { return served(level) >= targetShare }); i >= 0 {
+		recommended = levels[i]
 	}
 
 	counts := []int{seats, recommended, highest}

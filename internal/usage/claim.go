@@ -1,0 +1,76 @@
+package usage
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"github.com/seatlease/seatlease/internal/table"
+)
+
+// claim is a number of seats that were held or wanted for a span of time.
+type claim struct {
+	span
+	seats int
+	group string
+}
+
+// claimant is what makes claims: a lease, or a holder. A holder claims the seat that
+// its leases share, and the seats that it was refused.
+type claimant struct {
+	holder holderID
+	lease  int // numbered from 1, or 0 for the holder itself
+}
+
+// flatten turns one claimant's claims, of which only the largest counts at any moment,
+// into claims that can be added up. It cuts them into layers, one for each size.
+func flatten(claims []claim, bounds span) (layers []claim) {
+	slices.SortFunc(claims, func(a, b claim) int { return cmp.Or(cmp.Compare(a.from, b.from), cmp.Compare(a.group, b.group)) })
+	for below := 0; len(claims) > 0; {
+		smallest := slices.MinFunc(claims, func(a, b claim) int { return cmp.Compare(a.seats, b.seats) }).seats
+		for _, c := range union(claims, bounds) {
+			layers = append(layers, claim{c.span, smallest - below, c.group})
+		}
+		claims, below = slices.DeleteFunc(claims, func(c claim) bool { return c.seats == smallest }), smallest
+	}
+	return layers
+}
+
+// union returns the time within bounds that any of the sorted claims covers. Where
+// they overlap, the group is that of the first, to which the pool charged the seat.
+func union(claims []claim, bounds span) (merged []claim) {
+	for _, c := range claims {
+		c.span = c.within(bounds)
+		switch last := len(merged) - 1; {
+		case c.length() == 0:
+		case last >= 0 && c.from < merged[last].until:
+			merged[last].until = max(merged[last].until, c.until)
+		default:
+			merged = append(merged, c)
+		}
+	}
+	return merged
+}
+
+// edge is a moment at which seats begin or cease to be held or wanted.
+type edge struct {
+	at table.Time
+	level
+}
+
+// level is how many seats are held, and how many are held or wanted.
+type level struct{ held, demand int }
+
+// intervals yields each span between two edges, and the level throughout it.
+func intervals(edges []edge) iter.Seq2[span, level] {
+	slices.SortFunc(edges, func(a, b edge) int { return cmp.Compare(a.at, b.at) })
+	return func(yield func(span, level) bool) {
+		var sum level
+		for i, e := range edges {
+			if i > 0 && edges[i-1].at < e.at && !yield(span{edges[i-1].at, e.at}, sum) {
+				return
+			}
+			sum = level{sum.held + e.held, sum.demand + e.demand}
+		}
+	}
+}
