@@ -1,34 +1,39 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/seatlease/seatlease/cmd/seatlease/internal/admin"
+	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/usage"
 )
 
 func usageCommand() *cobra.Command {
 	conn := new(connection)
-	var from, to string
+	var feature, from, to string
 	var csv csvFlags
 	cmd := &cobra.Command{
 		Use:   "usage LICENSE",
 		Short: "Report how a license's seats were used, and how many it needs",
 		Long: `Report how a license's seats were used, and how many it needs. --json, --csv and
---spreadsheet add each day and each hour of the week.
+--spreadsheet add each day and each hour of the week. A report is of one feature:
+the license's own seats, unless --feature names another.
 
 ` + connectionHelp,
 		Example: `  seatlease usage 7k2m9x4qw8r3tb
+  seatlease usage 7k2m9x4qw8r3tb --feature solver
   seatlease usage 7k2m9x4qw8r3tb --from 2026-01-01 --to 2026-12-31 --spreadsheet > usage.csv`,
 		Args:              arguments("LICENSE"),
 		ValidArgsFunction: conn.completeLicense,
 		PreRunE:           refuseTwoFormats,
 		RunE: conn.asAdmin(func(cmd *cobra.Command, client admin.Client, args []string) error {
-			report, err := client.Usage(cmd.Context(), args[0], from, to)
+			report, err := client.Usage(cmd.Context(), args[0], feature, from, to)
 			if err != nil {
 				return err
 			}
@@ -40,25 +45,65 @@ func usageCommand() *cobra.Command {
 	}
 	conn.addFlags(cmd)
 	addJSONFlag(cmd)
+	cmd.Flags().Func("feature", "the `NAME` of the feature to report (default: the license's own seats)", into(&feature, parseNonBlank))
 	cmd.Flags().Func("from", "the first `DATE` in UTC, or a time (default: 30 days in all)", into(&from, parseNonBlank))
 	cmd.Flags().Func("to", "the last `DATE` in UTC, or a time (default: now)", into(&to, parseNonBlank))
 	csv.addFlags(cmd)
 	return cmd
 }
 
-func usageView(r usage.Report) view {
-	totals := view{
-		{"Period:", formatTime(r.From) + " to " + formatTime(r.To)},
-		{"Seats:", fmt.Sprint(r.Seats)},
-		{"Peak:", fmt.Sprint(r.Peak)},
-		{"Seat-hours:", fmt.Sprintf("%.1f", r.SeatHours)},
-		{"Hours full:", fmt.Sprintf("%.1f", r.FullHours)},
-		{"Holders turned away:", fmt.Sprint(r.DeniedHolders)},
-		{"Leases ended:", fmt.Sprintf("%d released, %d lapsed, %d revoked", r.Released, r.Lapsed, r.Revoked)},
-		{"Waits:", fmt.Sprintf("%d (%d abandoned), mean %.0fs, longest %.0fs", r.Queue.Waits, r.Queue.Abandoned, r.Queue.MeanSeconds, r.Queue.MaxSeconds)},
+// usageTotals leaves out the lines of whatever the license does not use.
+func usageTotals(r usage.Report) view {
+	var totals view
+	add := func(label, value string) { totals = append(totals, []string{label, value}) }
+	if r.Feature == license.Default {
+		add("Feature:", r.Feature+" (the license's own seats)")
+	} else if r.Feature != "" {
+		add("Feature:", r.Feature)
 	}
+	if len(r.OtherFeatures) > 0 {
+		add("Other features:", strings.Join(r.OtherFeatures, ", ")+" (report one with --feature NAME)")
+	}
+	add("Period:", formatTime(r.From)+" to "+formatTime(r.To))
+	add("Seats:", fmt.Sprint(r.Seats))
+	if r.Overdraft > 0 {
+		add("Overdraft:", fmt.Sprint(r.Overdraft))
+	}
+	add("Peak:", fmt.Sprint(r.Peak))
+	add("Seat-hours:", fmt.Sprintf("%.1f", r.SeatHours))
+	if r.Overdraft > 0 || r.OverdraftHours > 0 {
+		add("Of those, overdraft:", fmt.Sprintf("%.2f", r.OverdraftHours))
+	}
+	add("Hours full:", fmt.Sprintf("%.1f", r.FullHours))
+	add("Holders turned away:", fmt.Sprint(r.DeniedHolders))
+	ended := fmt.Sprintf("%d released, %d lapsed, %d revoked", r.Released, r.Lapsed, r.Revoked)
+	if r.Idle > 0 {
+		ended += fmt.Sprintf(", %d idle", r.Idle)
+	}
+	add("Leases ended:", ended)
+	add("Waits:", fmt.Sprintf("%d (%d abandoned), mean %.0fs, longest %.0fs", r.Queue.Waits, r.Queue.Abandoned, r.Queue.MeanSeconds, r.Queue.MaxSeconds))
+	return totals
+}
+
+func groupUseView(groups []usage.GroupUse) view {
+	if len(groups) == 0 {
+		return nil
+	}
+	rows := view{nil, {"SEAT-HOURS", "PEAK", "GROUP"}}
+	for _, g := range groups {
+		rows = append(rows, []string{fmt.Sprintf("%.1f", g.SeatHours), fmt.Sprint(g.Peak), cmp.Or(g.Group, "(no group)")})
+	}
+	return rows
+}
+
+func usageView(r usage.Report) view {
+	totals := usageTotals(r)
 	if r.RecommendedSeats == 0 {
-		return append(totals, nil, []string{"No one held or wanted a seat in this period."})
+		seat := "a seat"
+		if r.Feature != "" {
+			seat += " of " + r.Feature
+		}
+		return append(totals, nil, []string{"No one held or wanted " + seat + " in this period."})
 	}
 	totals = append(totals, []string{"Recommended seats:", fmt.Sprintf("%d, enough for everyone in 99%% of working time", r.RecommendedSeats)})
 	basis := fmt.Sprintf("%.0f hours of use", r.WorkingHours)
@@ -78,5 +123,5 @@ func usageView(r usage.Report) view {
 	for _, h := range r.TopHolders {
 		holders = append(holders, []string{fmt.Sprintf("%.1f", h.SeatHours), fmt.Sprint(h.Leases), h.Holder})
 	}
-	return slices.Concat(totals, whatIf, holders)
+	return slices.Concat(totals, whatIf, groupUseView(r.Groups), holders)
 }
