@@ -3,7 +3,6 @@ package client
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,6 +16,9 @@ import (
 // Borrow refuses to replace a lease that has not expired. After a failure, call it
 // again: it finishes that loan, whatever d is now, and takes no second seat. Calls
 // that use the same file take turns, also across processes.
+//
+// If the loan that it finishes does not cover [Client.Features], it saves that loan and
+// returns [ErrNotBorrowed].
 func (c *Client) Borrow(ctx context.Context, d time.Duration) (Lease, error) {
 	if err := errors.Join(c.ready(), c.canBorrow()); err != nil {
 		return Lease{}, err
@@ -32,7 +34,7 @@ func (c *Client) Borrow(ctx context.Context, d time.Duration) (Lease, error) {
 		return Lease{}, err
 	}
 	if old.file.unfinished() {
-		if l, err := c.finishLoan(ctx, old.file, false); !isNoLoan(err) {
+		if l, err := c.resumeLoan(ctx, old.file); !isNoLoan(err) {
 			return l, err
 		}
 	} else if old.doubted {
@@ -40,7 +42,7 @@ func (c *Client) Borrow(ctx context.Context, d time.Duration) (Lease, error) {
 			return Lease{}, err
 		}
 	}
-	l, err := c.finishLoan(ctx, loanFile{Format: loanFormat, Seconds: seconds, IdempotencyKey: rand.Text()}, true)
+	l, err := c.finishLoan(ctx, c.newLoanFile(seconds), true)
 	if isNoLoan(err) {
 		return Lease{}, errors.Join(err, c.removeLoanFile())
 	}
@@ -86,7 +88,11 @@ func (c *Client) confirmEnded(ctx context.Context, old loan) error {
 func (c *Client) stillBorrowed(file loanFile) error {
 	claims, _ := readUnverified(file.Token) // Both callers have read it already.
 	_, end := loanSpan(claims)
-	return fmt.Errorf("%w: %s holds a lease until %s; return that first", ErrInvalidRequest, c.BorrowFile, end.UTC().Format(time.RFC3339))
+	what := "a lease"
+	if held := file.draw(); !held.isPlain() || !c.draw.isPlain() {
+		what += " of " + held.String()
+	}
+	return fmt.Errorf("%w: %s holds %s until %s; return that first", ErrInvalidRequest, c.BorrowFile, what, end.UTC().Format(time.RFC3339))
 }
 
 // Return gives the borrowed lease back and deletes its file, which ends a seat

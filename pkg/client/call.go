@@ -157,10 +157,14 @@ func responseError(resp *http.Response, body []byte, host string) *Error {
 		Code      string `json:"code"`
 		Detail    string `json:"detail"`
 		RequestID string `json:"request_id"`
+		Feature   string `json:"feature"`
+		Group     string `json:"group"`
+		Reason    string `json:"reason"`
 		Balance
 	}
 	if json.Unmarshal(body, &problem) == nil && problem.Status == resp.StatusCode && problem.Code != "" && problem.RequestID != "" {
 		refused.Code, refused.Detail, refused.RequestID, refused.Balance = problem.Code, problem.Detail, problem.RequestID, problem.Balance
+		refused.Feature, refused.Group, refused.Reason = problem.Feature, problem.Group, problem.Reason
 	} else {
 		refused.Detail = fmt.Sprintf("HTTP %d from %s is not the service's answer; a proxy, gateway or sign-in page may be in the way", resp.StatusCode, host)
 	}

@@ -40,6 +40,11 @@ type Client struct {
 	// license for any of the vendor's products will do.
 	Product string
 
+	// Features is what each checkout draws, in seats by feature: all of it or nothing.
+	// Letter case makes no difference. If it is empty, a checkout draws one of the
+	// license's own seats, which are the feature "default".
+	Features map[string]int
+
 	// Holder is shown to teammates and administrators. The default is user@host.
 	Holder string
 
@@ -48,7 +53,8 @@ type Client struct {
 	Grace time.Duration
 
 	// BorrowFile, if set, is where [Client.Borrow] keeps a lease for offline
-	// work. While it holds one, Acquire and Wait use that and make no request.
+	// work. While it holds one that covers Features, Acquire and Wait use that and
+	// make no request.
 	// It is locked through a second file, whose name ends in ".lock".
 	BorrowFile string
 
@@ -69,6 +75,7 @@ type Client struct {
 	setupErr error
 	bearer   string
 	holder   string
+	draw     draw
 	keys     lease.Keys
 	http     http.Client
 
@@ -119,6 +126,9 @@ func (c *Client) setUp() (err error) {
 	// like a network failure.
 	if c.bearer = code.Clean(c.Key); c.bearer == "" || !code.Valid(len(c.bearer), c.bearer) {
 		return fmt.Errorf("%w: it is empty, or has a character that no key has", ErrInvalidKey)
+	}
+	if c.draw, err = parseDraw(c.Features); err != nil {
+		return err
 	}
 	if c.holder = c.Holder; c.holder == "" {
 		c.holder = defaultHolder()

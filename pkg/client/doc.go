@@ -40,6 +40,21 @@
 // [Client.Acquire] returns [ErrNoSeats]. [Client.Pool] says who has the seats,
 // and [Client.Wait] queues for one; [Status.Position] is its place in line.
 //
+// # Features
+//
+// Set [Client.Features] to draw several seats of several features, all or nothing,
+// as one seat with one heartbeat:
+//
+//	Features: map[string]int{"solver": 1, "hpc": 12},
+//
+// A refusal's [Error] says which feature is short, and why.
+//
+// # Giving up an idle seat
+//
+// Call [Seat.InUse] whenever the user does something. If the license's rules say so,
+// a seat that has gone unused ends with [ErrIdle] when others want it. An
+// application that never calls InUse is never idle.
+//
 // # Working offline
 //
 // Set [Client.BorrowFile] and call [Client.Borrow] while online. Until that lease

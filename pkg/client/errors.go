@@ -20,6 +20,9 @@ var (
 	ErrLeaseLost      = errors.New("the lease has lapsed or was released")
 	ErrNotFound       = errors.New("not found")
 	ErrInvalidRequest = errors.New("the request is not valid")
+
+	ErrFeatureNotLicensed = errors.New("the license lacks a feature, or the feature has expired")
+	ErrIdle               = errors.New("the seat was idle while others wanted it")
 )
 
 var (
@@ -51,6 +54,8 @@ var errorsByCode = map[string]error{
 	"license_suspended":    ErrSuspended,
 	"license_expired":      ErrExpired,
 	"wrong_product":        ErrWrongProduct,
+	"feature_not_licensed": ErrFeatureNotLicensed,
+	"lease_idle":           ErrIdle,
 	"lease_revoked":        ErrRevoked,
 	"lease_lost":           ErrLeaseLost,
 	"not_found":            ErrNotFound,
@@ -67,6 +72,11 @@ type Error struct {
 	RequestID  string        // finds the request in the service's log
 	RetryAfter time.Duration // zero if none was given
 	Balance    Balance       // with [ErrNoCredits]
+
+	// These say why a checkout was refused, where features or groups have a part in it.
+	Feature string // the one that is short, or not licensed
+	Group   string // the holder's, if its max is the cause
+	Reason  string // with [ErrNoSeats]: the seats are "held", "reserved" for other groups, or "owed" to a waiter
 }
 
 func (e *Error) Error() string {
@@ -110,5 +120,5 @@ func leaseEnded(err error) bool { return errors.Is(err, ErrLeaseLost) || errors.
 
 // endsSeat reports whether err ends a seat at once, even one whose lease still runs.
 func endsSeat(err error) bool {
-	return errors.Is(err, ErrRevoked) || errors.Is(err, ErrSuspended) || errors.Is(err, ErrExpired)
+	return errors.Is(err, ErrRevoked) || errors.Is(err, ErrSuspended) || errors.Is(err, ErrExpired) || errors.Is(err, ErrFeatureNotLicensed)
 }

@@ -22,6 +22,7 @@ type Lease struct {
 	Claims lease.Claims
 
 	secret   *string // It is a pointer so that printing a Lease does not show it.
+	draw     draw    // what every token of this lease must grant
 	deadline instant
 	ttl      time.Duration // how long it was given for
 	clock    *clock
@@ -55,6 +56,10 @@ func (l Lease) endsWithLicense() bool {
 }
 
 func (l Lease) path() string { return "/v1/leases/" + url.PathEscape(l.ID) }
+
+func (l Lease) heartbeatRequest() request {
+	return request{path: l.path() + "/heartbeat", bearer: *l.secret}
+}
 
 // Checkout asks once for a lease, which the caller must renew and release.
 // idempotencyKey must be random, such as from [rand.Text]; repeat it only to
@@ -103,6 +108,8 @@ type leaseRequest struct {
 	Nonce   string   `json:"nonce"`
 	Kids    []string `json:"kids,omitempty"`
 
+	Features      draw   `json:"features,omitempty"`
+	IdleSeconds   int    `json:"idle_seconds,omitempty"`
 	Wait          bool   `json:"wait,omitempty"`
 	BorrowSeconds int    `json:"borrow_seconds,omitempty"`
 	Machine       string `json:"machine,omitempty"`
@@ -123,13 +130,13 @@ func (a *leaseAnswer) valid() bool { return a.ID != "" && (a.Token != "" || a.Po
 // checkout returns the lease even with [lease.ErrInvalidToken], so that the caller
 // can release a seat that was granted with a token it cannot trust.
 func (c *Client) checkout(ctx context.Context, idempotencyKey string, body leaseRequest) (Lease, error) {
-	body.Holder, body.Product, body.Kids = escapeInvalidUTF8(c.holder), c.Product, c.keys.IDs()
+	body.Holder, body.Product, body.Kids, body.Features = escapeInvalidUTF8(c.holder), c.Product, c.keys.IDs(), c.draw
 	req := request{path: "/v1/leases", bearer: c.bearer, idempotencyKey: idempotencyKey}
 	return c.requestLease(ctx, attemptTimeout, req, body, Lease{})
 }
 
 func (c *Client) heartbeat(ctx context.Context, l Lease, timeout time.Duration) (Lease, error) {
-	return c.requestLease(ctx, timeout, request{path: l.path() + "/heartbeat", bearer: *l.secret}, leaseRequest{Kids: c.keys.IDs()}, l)
+	return c.requestLease(ctx, timeout, l.heartbeatRequest(), leaseRequest{Kids: c.keys.IDs()}, l)
 }
 
 const nonceSeparator = "."
@@ -148,9 +155,9 @@ func (c *Client) requestLease(ctx context.Context, timeout time.Duration, req re
 		if err := c.send(ctx, base, req, &answer); err != nil {
 			return err
 		}
-		got = Lease{ID: old.ID, secret: old.secret, Token: answer.Token, clock: &c.clock}
+		got = Lease{ID: old.ID, secret: old.secret, draw: old.draw, Token: answer.Token, clock: &c.clock}
 		if old.secret == nil {
-			got.ID, got.secret = answer.ID, &answer.Secret
+			got.ID, got.secret, got.draw = answer.ID, &answer.Secret, body.Features
 		}
 		if answer.Token == "" {
 			if !body.Wait && old.position == 0 {
@@ -161,28 +168,30 @@ func (c *Client) requestLease(ctx context.Context, timeout time.Duration, req re
 			got.deadline = sent + got.ttl
 			return nil
 		}
-		claims, err := c.verify(answer.Token, got.ID, body.Nonce)
+		claims, err := c.verify(got, body.Nonce)
 		got.Claims, got.ttl, got.deadline = claims, claims.Lifetime(), sent+claims.Lifetime()
 		return err
 	})
 	return got, err
 }
 
-// verify accepts a token only if the vendor signed it for this lease and this
-// request.
-func (c *Client) verify(token, leaseID, nonce string) (lease.Claims, error) {
+// verify accepts a lease's token only if the vendor signed it for this lease, its
+// features and this request.
+func (c *Client) verify(l Lease, nonce string) (lease.Claims, error) {
 	read := c.keys.Verify
 	if c.SkipVerify {
 		read = readUnverified
 	}
-	claims, err := read(token)
+	claims, err := read(l.Token)
 	switch {
 	case err != nil:
 		return lease.Claims{}, err
 	case claims.Nonce != nonce:
 		return lease.Claims{}, fmt.Errorf("%w: it answers another request", lease.ErrInvalidToken)
-	case claims.LeaseID != leaseID:
+	case claims.LeaseID != l.ID:
 		return lease.Claims{}, fmt.Errorf("%w: it is for another lease", lease.ErrInvalidToken)
+	case !l.draw.equals(claims.Features):
+		return lease.Claims{}, fmt.Errorf("%w: it grants %v, and the request was for %v", lease.ErrInvalidToken, draw(claims.Features), l.draw)
 	}
 	return claims, c.checkProduct(claims)
 }

@@ -41,6 +41,13 @@ func (c *Client) machine() string {
 
 var errUnfinished = errors.New("the borrowing was never finished, and may hold a seat; borrow again to finish it, or return it")
 
+var errOtherFeatures = errors.New("return it to borrow other features")
+
+// loanMayHoldSeats reports whether a loan that could not be used may be why the pool is full.
+func loanMayHoldSeats(loanErr error) bool {
+	return errors.Is(loanErr, errUnfinished) || errors.Is(loanErr, errOtherFeatures)
+}
+
 // openLoan returns the borrowed lease if it is good here and now, and notes the time in its file.
 func (c *Client) openLoan() (loan, error) {
 	if err := c.canBorrow(); err != nil {
@@ -68,7 +75,21 @@ func (c *Client) checkLoan(file loanFile) (loan, error) {
 	if err != nil {
 		return loan{}, fmt.Errorf("%w: %s: %w", ErrNotBorrowed, c.BorrowFile, err)
 	}
-	return c.checkLoanTime(file, claims)
+	l, err := c.checkLoanTime(file, claims)
+	if err != nil {
+		return l, err
+	}
+	return l, c.checkLoanFeatures(claims)
+}
+
+// checkLoanFeatures accepts a loan that holds at least what the Client asks for.
+func (c *Client) checkLoanFeatures(claims lease.Claims) error {
+	// A Client that has only a loan is never set up, so c.draw may be missing.
+	wanted, err := parseDraw(c.Features)
+	if held := draw(claims.Features); err == nil && !held.covers(wanted) {
+		return fmt.Errorf("%w: the one in %s holds %v, which does not cover %v; %w", ErrNotBorrowed, c.BorrowFile, held, wanted, errOtherFeatures)
+	}
+	return err
 }
 
 // checkLoanTime judges a loan by this machine's clock. It returns the loan with an
@@ -111,7 +132,7 @@ func (c *Client) renewLoan(ctx context.Context, file loanFile) (loanFile, error)
 }
 
 func (c *Client) loanFileFor(l Lease) loanFile {
-	return loanFile{Format: loanFormat, ID: l.ID, Secret: *l.secret, Token: l.Token, Seen: c.clock.wallNow().Unix()}
+	return loanFile{Format: loanFormatFor(l.draw), ID: l.ID, Secret: *l.secret, Token: l.Token, Seen: c.clock.wallNow().Unix()}
 }
 
 // loanSpan returns when a loan starts and ends on this machine's clock, using the

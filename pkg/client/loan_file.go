@@ -35,12 +35,33 @@ type loanFile struct {
 	Sent           int64        `json:"sent,omitempty"` // the latest sending that may have been granted
 }
 
-const loanFormat = 1
+// A file has the oldest format that can describe it. Programs from before features
+// refuse the second, where they would mistake the loan for one of the license's own seats.
+const (
+	plainLoanFormat    = 1
+	featuresLoanFormat = 2
+)
+
+func loanFormatFor(d draw) int {
+	if d.isPlain() {
+		return plainLoanFormat
+	}
+	return featuresLoanFormat
+}
+
+// draw returns what the loan holds, or what its request asks for. It is not verified.
+func (f loanFile) draw() draw {
+	if f.Request != nil {
+		return f.Request.Features
+	}
+	claims, _ := readUnverified(f.Token) // A damaged token is refused where it is verified.
+	return claims.Features
+}
 
 func (f loanFile) unfinished() bool { return f.IdempotencyKey != "" }
 
 // lease returns as much of the lease as it takes to renew or release it.
-func (f loanFile) lease() Lease { return Lease{ID: f.ID, secret: &f.Secret} }
+func (f loanFile) lease() Lease { return Lease{ID: f.ID, secret: &f.Secret, draw: f.draw()} }
 
 // errUnreadable marks a failure to read a file that is there, which may pass.
 var errUnreadable = errors.New("its file cannot be read")
@@ -57,7 +78,7 @@ func (c *Client) readLoanFile() (file loanFile, err error) {
 		return file, fmt.Errorf("%w: %s is empty: %w", ErrNotBorrowed, c.BorrowFile, fs.ErrNotExist)
 	case json.Unmarshal([]byte(text), &file) != nil || file.Format == 0:
 		return file, fmt.Errorf("%w: %s is damaged, or is some other file", ErrNotBorrowed, c.BorrowFile)
-	case file.Format > loanFormat:
+	case file.Format > featuresLoanFormat:
 		return file, fmt.Errorf("%w: %s is from a newer version of this program", ErrNotBorrowed, c.BorrowFile)
 	}
 	return file, nil

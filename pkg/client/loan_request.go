@@ -3,6 +3,7 @@ package client
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"strings"
@@ -20,6 +21,8 @@ type loanRequest struct {
 	Product string   `json:"product,omitempty"`
 	Kids    []string `json:"kids"`
 	Machine string   `json:"machine"`
+
+	Features draw `json:"features,omitempty"`
 }
 
 // licenseIDLength is how much of a key is its license's id, which is no secret.
@@ -27,11 +30,19 @@ const licenseIDLength = 14
 
 func (c *Client) licenseID() string { return c.bearer[:min(len(c.bearer), licenseIDLength)] }
 
-// withRequest fills in this Client's request, if the file has none.
+// withRequest fills in this Client's request, if the file has none. It names no
+// features, because the programs that saved no request knew of none.
 func (c *Client) withRequest(file loanFile) loanFile {
 	if file.Request == nil {
 		file.Request = &loanRequest{License: c.licenseID(), Holder: escapeInvalidUTF8(c.holder), Product: c.Product, Kids: c.keys.IDs(), Machine: c.machine()}
 	}
+	return file
+}
+
+// newLoanFile returns the file for a request that has not been sent yet.
+func (c *Client) newLoanFile(seconds int) loanFile {
+	file := c.withRequest(loanFile{Format: loanFormatFor(c.draw), Seconds: seconds, IdempotencyKey: rand.Text()})
+	file.Request.Features = c.draw
 	return file
 }
 
@@ -43,7 +54,7 @@ func (c *Client) sendLoanRequest(ctx context.Context, file loanFile) (l Lease, s
 		return Lease{}, 0, fmt.Errorf("%w: a loan was begun with the key of another license, %s", ErrInvalidRequest, saved.License)
 	}
 	req := request{path: "/v1/leases", bearer: c.bearer, idempotencyKey: file.IdempotencyKey, sendings: new(atomic.Int32)}
-	body := leaseRequest{Holder: saved.Holder, Product: saved.Product, Kids: saved.Kids, Machine: saved.Machine, BorrowSeconds: file.Seconds}
+	body := leaseRequest{Holder: saved.Holder, Product: saved.Product, Kids: saved.Kids, Machine: saved.Machine, Features: saved.Features, BorrowSeconds: file.Seconds}
 	l, err = c.requestLease(ctx, attemptTimeout, req, body, Lease{})
 	return l, int(req.sendings.Load()), err
 }
@@ -56,6 +67,17 @@ func (e noLoanError) Unwrap() error { return e.error }
 func isNoLoan(err error) bool {
 	_, ok := errors.AsType[noLoanError](err)
 	return ok
+}
+
+// resumeLoan finishes a request that was sent before. One for other features is
+// repeated only if it was granted, since its seats are of no use now.
+func (c *Client) resumeLoan(ctx context.Context, saved loanFile) (Lease, error) {
+	if !saved.draw().covers(c.draw) {
+		if _, err := c.findLoan(ctx, saved); err != nil {
+			return Lease{}, err
+		}
+	}
+	return c.finishLoan(ctx, saved, false)
 }
 
 // finishLoan sends the request, and saves the loan in its place. isNew says that the
@@ -82,6 +104,9 @@ func (c *Client) finishLoan(ctx context.Context, saved loanFile, isNew bool) (Le
 	case shouldFailOver(err) || l.secret != nil:
 		return Lease{}, c.explainRefusal(file, err)
 	case isNew && sendings <= 1:
+		return Lease{}, noLoanError{err}
+	case errors.Is(err, ErrFeatureNotLicensed) && isNoLoan(c.probeLoan(ctx, file)):
+		// A loan that has lost a feature gets the same refusal, so only the probe can tell.
 		return Lease{}, noLoanError{err}
 	}
 	if sendings <= 1 {
@@ -123,28 +148,41 @@ func (c *Client) saveLoan(l Lease) error {
 	if _, err := c.verifyLoan(l.Token); err != nil {
 		return fmt.Errorf("%w: %s: %w; return it", ErrNotBorrowed, c.BorrowFile, err)
 	}
-	return nil
+	return c.checkLoanFeatures(l.Claims)
 }
 
 // findLoan returns the lease that the unfinished request was granted, and takes none
 // if it was granted none.
 func (c *Client) findLoan(ctx context.Context, file loanFile) (Lease, error) {
 	// Repeating a request that never arrived would take a seat, which may then stay
-	// counted for the whole loan. So first ask for one second, which no license lends.
-	// The service calls that a mismatch if the idempotency key has a lease.
-	probe := file
-	probe.Seconds = 1
-	l, _, err := c.sendLoanRequest(ctx, probe)
+	// counted for the whole loan.
+	var l Lease
+	err := c.probeLoan(ctx, file)
 	if isMismatch(err) {
 		l, _, err = c.sendLoanRequest(ctx, file)
 	}
 	switch {
 	case l.secret != nil:
 		return l, nil // It can be released even if its token is not trusted.
-	case errors.Is(err, ErrUnavailable):
+	case isNoLoan(err), errors.Is(err, ErrUnavailable):
 		return Lease{}, err
 	}
 	return Lease{}, c.explainRefusal(file, err)
+}
+
+// probeLoan repeats the request for one second, which no license lends, and returns the
+// refusal. That is a mismatch if the idempotency key has a lease, whatever has become of
+// its features.
+func (c *Client) probeLoan(ctx context.Context, file loanFile) error {
+	file.Seconds = 1
+	_, _, err := c.sendLoanRequest(ctx, file)
+	switch {
+	case err == nil:
+		return fmt.Errorf("%w: it granted a loan of one second, which the service never does", ErrUnavailable)
+	case errors.Is(err, ErrFeatureNotLicensed):
+		return noLoanError{err}
+	}
+	return err
 }
 
 // grantDelay is the most by which a loan starts after its request was saved, with
@@ -167,8 +205,15 @@ func (c *Client) explainRefusal(file loanFile, refusal error) error {
 // it refused. It checks the key, the license, the product and the kids without looking.
 func provesNoLoan(err error) bool {
 	answer, ok := errors.AsType[*Error](err)
-	return atCapacity(err) || leaseEnded(err) ||
-		ok && errors.Is(err, ErrInvalidRequest) && strings.HasPrefix(answer.Detail, "borrow_seconds:")
+	if !ok || !errors.Is(err, ErrInvalidRequest) {
+		return atCapacity(err) || leaseEnded(err)
+	}
+	if strings.Contains(answer.Detail, "unexpected property") {
+		return false // This copy of the service is too old for features, and another may have granted them.
+	}
+	// A misspelled feature is refused without a look too, but then so was every sending.
+	return answer.Feature != "" || answer.Group != "" ||
+		strings.HasPrefix(answer.Detail, "features:") || strings.HasPrefix(answer.Detail, "borrow_seconds:")
 }
 
 func isMismatch(err error) bool {

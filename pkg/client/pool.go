@@ -5,22 +5,42 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 )
 
-// Pool is a license as the team that shares it sees it.
+// Pool is a license as the team that shares it sees it. Its figures are of the
+// license's own seats, and mean what those of a [Feature] do.
 type Pool struct {
 	Seats   int        `json:"seats"`
 	Used    int        `json:"used"`
 	Waiting int        `json:"waiting"`
 	Leases  []Teammate `json:"leases"`  // oldest first
 	Waiters []Waiter   `json:"waiters"` // the first 100, in order
+
+	Overdraft int `json:"overdraft,omitempty"`
+	Reserved  int `json:"reserved,omitempty"`
+	Owed      int `json:"owed,omitempty"`
+
+	Features map[string]Feature `json:"features,omitempty"` // by name in lower case
+}
+
+// Feature is one kind of seat, and how it is used now.
+type Feature struct {
+	Seats     int `json:"seats"`
+	Used      int `json:"used"`
+	Waiting   int `json:"waiting"`             // requests, not seats
+	Overdraft int `json:"overdraft,omitempty"` // seats that are granted beyond Seats
+	Reserved  int `json:"reserved,omitempty"`  // free seats that are kept for groups
+	Owed      int `json:"owed,omitempty"`      // free seats that are kept for a waiter who needs more
 }
 
 // Waiter is a teammate in the queue.
 type Waiter struct {
 	Holder   string    `json:"holder"`
 	QueuedAt time.Time `json:"queued_at"`
+	Features Drawn     `json:"drawn,omitempty"`
 }
 
 // Teammate is the holder of a lease. The name is the holder's own claim, so
@@ -28,10 +48,46 @@ type Waiter struct {
 type Teammate struct {
 	Holder     string    `json:"holder"`
 	AcquiredAt time.Time `json:"acquired_at"`
+	Features   Drawn     `json:"drawn,omitempty"`
+}
+
+// Drawn is the seats that someone holds or waits for, such as "hpc=12 solver=1". It is
+// empty for one of the license's own. It is text, and no map, so that a [Teammate] or a
+// [Waiter] can be compared with ==.
+type Drawn string
+
+// Seats returns how many seats of a feature are drawn. The license's own are "default".
+func (d Drawn) Seats(feature string) int {
+	feature = featureName(feature)
+	if d == "" && feature == defaultFeature {
+		return 1
+	}
+	for part := range strings.FieldsSeq(string(d)) {
+		if number, found := strings.CutPrefix(part, feature+"="); found {
+			seats, _ := strconv.Atoi(number)
+			return seats
+		}
+	}
+	return 0
+}
+
+func (d draw) drawn() Drawn {
+	if d.isPlain() {
+		return ""
+	}
+	return Drawn(d.String())
 }
 
 type poolPage struct {
 	Pool
+	Leases []struct {
+		Teammate
+		Features draw `json:"features"`
+	} `json:"leases"`
+	Waiters []struct {
+		Waiter
+		Features draw `json:"features"`
+	} `json:"waiters"`
 	NextCursor string `json:"next_cursor"`
 }
 
@@ -49,8 +105,15 @@ func (c *Client) Pool(ctx context.Context) (Pool, error) {
 		if err := c.fetch(ctx, req, &page); err != nil {
 			return Pool{}, err
 		}
-		page.Leases, page.Waiters = append(pool.Leases, page.Leases...), append(pool.Waiters, page.Waiters...)
-		if pool, cursor = page.Pool, page.NextCursor; cursor == "" {
+		page.Pool.Leases, page.Pool.Waiters = pool.Leases, pool.Waiters
+		pool = page.Pool
+		for _, l := range page.Leases {
+			pool.Leases = append(pool.Leases, Teammate{l.Holder, l.AcquiredAt, l.Features.drawn()})
+		}
+		for _, w := range page.Waiters {
+			pool.Waiters = append(pool.Waiters, Waiter{w.Holder, w.QueuedAt, w.Features.drawn()})
+		}
+		if cursor = page.NextCursor; cursor == "" {
 			break
 		}
 	}

@@ -14,10 +14,12 @@ type Seat struct {
 	session *session
 	ctx     context.Context
 	close   func() error
+
+	reportsUse bool // InUse has been called; guarded by the Client's mu
 }
 
 // Context ends when the seat is lost or closed. [context.Cause] says why: a
-// refusal such as [ErrRevoked] or [ErrNoSeats], or [ErrLapsed], or [ErrClosed].
+// refusal such as [ErrRevoked] or [ErrNoSeats], or [ErrIdle], [ErrLapsed] or [ErrClosed].
 func (s *Seat) Context() context.Context { return s.ctx }
 
 // Status returns where the seat stands now.
@@ -62,8 +64,9 @@ const (
 // seat that may have been granted.
 func (c *Client) Acquire(ctx context.Context) (*Seat, error) { return c.acquire(ctx, false) }
 
-// Wait is like [Client.Acquire], but joins the queue of a full pool, and waits
-// out the holder's cap and any transient failure, until ctx ends.
+// Wait is like [Client.Acquire], but joins the queue of a full pool or of a group at
+// its max, and waits out the holder's cap and any transient failure, until ctx ends.
+// A request that can never fit fails at once with [ErrInvalidRequest].
 //
 // Its error then wraps both ctx's and the last reason.
 func (c *Client) Wait(ctx context.Context) (*Seat, error) { return c.acquire(ctx, true) }
@@ -83,13 +86,15 @@ func (c *Client) acquire(ctx context.Context, wait bool) (*Seat, error) {
 	}
 	seatCtx, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	stopPropagating := context.AfterFunc(s.ctx, func() { cancel(context.Cause(s.ctx)) })
-	return &Seat{session: s, ctx: seatCtx, close: sync.OnceValue(func() error {
+	seat := &Seat{session: s, ctx: seatCtx}
+	seat.close = sync.OnceValue(func() error {
 		if stopPropagating() {
 			cancel(ErrClosed)
 		}
 		<-seatCtx.Done()
-		return c.leaveSession(s)
-	})}, nil
+		return c.leaveSession(s, seat)
+	})
+	return seat, nil
 }
 
 // awaitSession joins the Client's session, and leaves it again unless it gets a lease.
@@ -99,7 +104,7 @@ func (c *Client) awaitSession(ctx context.Context, wait bool) (*session, error) 
 		defer s.waiters.Add(-1)
 	}
 	if err := s.await(ctx, wait); err != nil {
-		_ = c.leaveSession(s) // If the release fails, the lease lapses by itself.
+		_ = c.leaveSession(s, nil) // If the release fails, the lease lapses by itself.
 		return nil, err
 	}
 	return s, nil
@@ -115,7 +120,7 @@ func (s *session) await(ctx context.Context, wait bool) error {
 		switch {
 		case status.State == Held, status.State == Troubled:
 			return nil
-		case !wait && atCapacity(status.Err) && errors.Is(s.loanErr, errUnfinished),
+		case !wait && atCapacity(status.Err) && loanMayHoldSeats(s.loanErr),
 			!wait && status.State == Waiting && wrongScheme(status.Err):
 			return s.client.withLoanError(status.Err, s.loanErr)
 		case status.State == Ended, !wait && atCapacity(status.Err):
@@ -155,13 +160,19 @@ func (c *Client) joinSession(wait bool) *session {
 		c.session.waiters.Add(1)
 	}
 	c.session.users++
+	c.session.activity.silentUsers++
 	return c.session
 }
 
-// leaveSession removes a user. The last one ends the session, and waits until the
-// seat is released.
-func (c *Client) leaveSession(s *session) error {
+// leaveSession removes a user, whose seat is nil if it never got one. The last one
+// ends the session, and waits until the seat is released.
+func (c *Client) leaveSession(s *session, seat *Seat) error {
 	c.mu.Lock()
+	if seat == nil || !seat.reportsUse {
+		// It counted as busy up to this moment.
+		s.activity.silentUsers--
+		s.activity.record(c.clock.now())
+	}
 	s.users--
 	last := s.users == 0
 	if last {

@@ -24,6 +24,8 @@ type seatState struct {
 	joinQueue      bool
 	maybeGranted   bool // An earlier try got no usable answer, and may have taken a seat.
 
+	endedIdle bool // The service ended the latest lease as idle.
+
 	err           error // from the latest request
 	failures      int   // consecutive failed requests
 	lastResultAt  instant
@@ -130,10 +132,11 @@ func (s *seatState) applyResult(result requestResult, now instant, grace time.Du
 		s.nextRequestAt = now + max(minPause, min(result.lease.pollAfter+jitter.UpTo(result.lease.pollAfter/5), (result.lease.deadline-now)/2))
 
 	case result.err == nil:
-		s.lease, s.serverLease, s.failures = result.lease, result.lease, 0
+		s.lease, s.serverLease, s.failures, s.endedIdle = result.lease, result.lease, 0, false
 		s.nextRequestAt = now + renewalPause(result.lease.deadline-now, troubled || !renewing)
 
-	case errors.Is(result.err, ErrLeaseLost):
+	case errors.Is(result.err, ErrLeaseLost), errors.Is(result.err, ErrIdle):
+		s.endedIdle = errors.Is(result.err, ErrIdle)
 		s.serverLease, s.idempotencyKey, s.nextRequestAt = Lease{}, rand.Text(), now
 		s.lease.deadline = min(s.lease.deadline, now)
 		if !renewing {
@@ -159,7 +162,7 @@ func (s *seatState) applyResult(result requestResult, now instant, grace time.Du
 
 	default:
 		s.serverLease = result.lease // A lease with a bad token must still be released.
-		return result.err
+		return s.explainLoss(result.err)
 	}
 	return nil
 }

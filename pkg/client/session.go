@@ -15,9 +15,10 @@ import (
 // session acquires one seat and renews it in the background. All the users of a
 // Client share it.
 type session struct {
-	client  *Client
-	users   int          // open Seats and calls that wait for one; guarded by client.mu
-	waiters atomic.Int32 // how many of the users are in Wait
+	client   *Client
+	users    int          // open Seats and calls that wait for one; guarded by client.mu
+	activity activity     // guarded by client.mu
+	waiters  atomic.Int32 // how many of the users are in Wait
 
 	ctx        context.Context // ends with the seat
 	cancel     context.CancelCauseFunc
@@ -50,9 +51,9 @@ func (s *session) run(previous *session) {
 	defer close(s.done)
 	if previous != nil {
 		<-previous.done
-		if previous.err != nil {
+		if previous.err != nil && !errors.Is(previous.err, ErrIdle) {
 			// Wait a second, so that an application that acquires in a loop cannot flood the
-			// service.
+			// service. An idle seat is the exception, since a person is waiting for the next.
 			s.nextRequestAt = previous.lastResultAt + time.Second
 		}
 	}
@@ -124,6 +125,8 @@ func (s *session) runOnline() {
 			inFlight = nil
 			if err := s.applyResult(result, s.client.clock.now(), s.client.grace()); err != nil {
 				s.cancel(err)
+			} else if errors.Is(result.err, ErrIdle) {
+				s.endIfStillIdle(result.err)
 			} else if s.everHeld() && retryAfter(result.err) > 0 {
 				s.client.scheduler.resumeBy(s.nextRequestAt)
 			}
@@ -148,10 +151,11 @@ func (s *session) startRequest() chan requestResult {
 		s.prepareCheckout(s.waiters.Load() > 0)
 	}
 	held, idempotencyKey, body, timeout := s.serverLease, s.idempotencyKey, leaseRequest{Wait: s.joinQueue}, s.attemptTimeout()
+	idleSeconds := s.idleSecondsToReport()
 	go func() {
 		var result requestResult
 		if held.secret != nil {
-			result.lease, result.err = s.client.heartbeat(s.ctx, held, timeout)
+			result.lease, result.err = s.client.heartbeatIdle(s.ctx, held, timeout, idleSeconds)
 		} else {
 			result.lease, result.err = s.client.checkout(s.ctx, idempotencyKey, body)
 		}

@@ -1,0 +1,92 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// InUse says that someone is using the application now. It makes no request, so it
+// can be called at every keystroke, from any goroutine.
+//
+// From its first call on, heartbeats say how long ago the last one was. If that is
+// longer than the license's rules allow, and others want the seat, it ends with
+// [ErrIdle]. A seat is never idle while it is shared with a Seat whose InUse has not
+// been called.
+//
+// It returns nil, or else why the seat has ended. After [ErrIdle], close the seat and
+// acquire another.
+func (s *Seat) InUse() error {
+	c := s.session.client
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if s.ctx.Err() != nil {
+		return context.Cause(s.ctx)
+	}
+	// The session ends a moment before the contexts of its seats do.
+	if s.session.ctx.Err() != nil {
+		return context.Cause(s.session.ctx)
+	}
+	if !s.reportsUse {
+		s.reportsUse = true
+		s.session.activity.silentUsers--
+	}
+	s.session.activity.record(c.clock.now())
+	return nil
+}
+
+// activity is what the users of a session have said about their use of it.
+type activity struct {
+	silentUsers int // They have never called InUse, and so count as busy all the time.
+	lastUse     instant
+	usedLately  bool // There has been a use that the service may not have heard of.
+}
+
+func (a *activity) record(now instant) { a.lastUse, a.usedLately = now, true }
+
+// idleSecondsToReport returns what the next heartbeat says. Zero is not sent.
+func (s *session) idleSecondsToReport() int {
+	s.client.mu.Lock()
+	defer s.client.mu.Unlock()
+	// After a failure, the service may have acted on an older report whose answer was
+	// lost, so a use since that one still counts as news.
+	if s.err == nil {
+		s.activity.usedLately = false
+	}
+	if s.activity.silentUsers > 0 {
+		return 0
+	}
+	return int((s.client.clock.now() - s.activity.lastUse) / time.Second)
+}
+
+// endIfStillIdle follows the service's word that it has ended an idle lease. If the
+// application was used while that word was on its way, the session goes on and checks
+// out again, as the application itself would have. The lock makes each use fall either
+// before this decision, and count, or after it, and get [ErrIdle].
+func (s *session) endIfStillIdle(idleErr error) {
+	s.client.mu.Lock()
+	defer s.client.mu.Unlock()
+	if s.activity.silentUsers == 0 && !s.activity.usedLately {
+		s.cancel(idleErr)
+	}
+}
+
+// explainLoss says that a seat was lost through idleness, if the checkout that was to
+// replace an idle lease found the pool full.
+func (s *seatState) explainLoss(refusal error) error {
+	if s.endedIdle && atCapacity(refusal) {
+		return fmt.Errorf("%w, and then: %w", ErrIdle, refusal)
+	}
+	return refusal
+}
+
+// heartbeatIdle is a heartbeat that reports idleness. A service from before idleness
+// refuses the field, which must not cost the seat.
+func (c *Client) heartbeatIdle(ctx context.Context, l Lease, timeout time.Duration, idleSeconds int) (Lease, error) {
+	renewed, err := c.requestLease(ctx, timeout, l.heartbeatRequest(), leaseRequest{Kids: c.keys.IDs(), IdleSeconds: idleSeconds}, l)
+	if idleSeconds > 0 && errors.Is(err, ErrInvalidRequest) {
+		return c.heartbeat(ctx, l, timeout)
+	}
+	return renewed, err
+}
