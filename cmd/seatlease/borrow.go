@@ -27,6 +27,7 @@ If borrowing fails half way, borrow again to finish that loan, or return it.
 Neither takes a second seat.`,
 		Example: `  seatlease borrow --for 3d --public-key seatlease.pem
   seatlease run --public-key seatlease.pem -- ./simulate
+  seatlease borrow --for 8h --feature solver --feature hpc=4 --public-key seatlease.pem
   seatlease borrow --return --public-key seatlease.pem`,
 		Args: arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -63,15 +64,19 @@ func borrow(cmd *cobra.Command, licensing *client.Client, duration time.Duration
 	for try := 1; worthRetrying(err) && try < borrowTries && jitter.Sleep(cmd.Context(), 2*time.Second) == nil; try++ {
 		lease, err = licensing.Borrow(cmd.Context(), duration)
 	}
-	if errors.Is(err, client.ErrNoSeats) {
-		printHolders(cmd, licensing)
-		err = client.ErrNoSeats
+	if seatsAreShort(err) {
+		printHolders(cmd, licensing, err)
+		err = shortage(licensing, err)
 	}
 	if err != nil {
-		return withExitStatus(err)
+		return withExitStatus(plainly(err))
+	}
+	what := "a seat"
+	if held := drawFlag(lease.Claims.Features); len(held) > 0 {
+		what = held.String()
 	}
 	until := time.Now().Add(lease.Remaining())
-	return printView(cmd, sentence("Borrowed a seat until %s. The lease is in %s.", formatTime(until), licensing.BorrowFile))
+	return printView(cmd, sentence("Borrowed %s until %s. The lease is in %s.", what, formatTime(until), licensing.BorrowFile))
 }
 
 // worthRetrying leaves out redirects, which last until someone corrects the address or

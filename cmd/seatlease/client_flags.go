@@ -3,7 +3,11 @@ package main
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -25,6 +29,7 @@ const (
 // key.
 type clientFlags struct {
 	urls, holder, product, publicKeyFile, borrowFile string
+	features                                         drawFlag
 }
 
 func (f *clientFlags) addFlags(cmd *cobra.Command) {
@@ -32,16 +37,54 @@ func (f *clientFlags) addFlags(cmd *cobra.Command) {
 	flags.Func("url", urlHelp, into(&f.urls, parseNonBlank))
 	flags.Func("holder", "the `NAME` that teammates see (default user@host)", into(&f.holder, parseNonBlank))
 	flags.Func("product", "refuse a license that is not for this `PRODUCT`", into(&f.product, parseNonBlank))
+	flags.Var(&f.features, "feature", "take seats of a feature, as `NAME[=NUMBER]`; repeat it to take several, all or none (default: one of the license's own seats)")
 	flags.Func("public-key", "trust only leases signed with the keys in this PEM `FILE` (default: "+publicKeyVariable+")", into(&f.publicKeyFile, parseNonBlank))
 	flags.Func("borrow-file", "the `FILE` of a borrowed lease (default: "+borrowFileVariable+", or else one for this license in the user's configuration folder)", into(&f.borrowFile, parseNonBlank))
 	must(cmd.MarkFlagFilename("public-key"))
 	must(cmd.MarkFlagFilename("borrow-file"))
 }
 
+// drawFlag collects the seats that --feature asks for, by name in lower case.
+type drawFlag map[string]int
+
+func (d *drawFlag) Set(text string) error {
+	typed, number, hasNumber := strings.Cut(text, "=")
+	name, err := license.ParseName("the feature", typed)
+	if err != nil {
+		return err
+	}
+	seats := 1
+	if hasNumber {
+		if seats, err = parseCount(number); err != nil || seats == 0 {
+			return errors.New("the number of seats must be a whole number, 1 or more")
+		}
+	}
+	switch {
+	case (*d)[name] != 0:
+		return fmt.Errorf("%s is given twice", name)
+	case len(*d) == license.MaxDrawnFeatures:
+		return fmt.Errorf("%d features at most can be taken at once", license.MaxDrawnFeatures)
+	case *d == nil:
+		*d = drawFlag{}
+	}
+	(*d)[name] = seats
+	return nil
+}
+
+func (d *drawFlag) String() string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(*d)) {
+		parts = append(parts, fmt.Sprintf("%s=%d", name, (*d)[name]))
+	}
+	return strings.Join(parts, " ")
+}
+
+func (*drawFlag) Type() string { return "NAME[=NUMBER]" }
+
 // client returns a Client whose URLs the caller must still set. The license key may
 // be missing if a borrow file is given.
 func (f *clientFlags) client() (c *client.Client, err error) {
-	c = &client.Client{Key: trimmedEnv(keyVariable), Holder: f.holder, Product: f.product}
+	c = &client.Client{Key: trimmedEnv(keyVariable), Holder: f.holder, Product: f.product, Features: f.features}
 	c.BorrowFile = cmp.Or(f.borrowFile, trimmedEnv(borrowFileVariable))
 	if c.Key == "" && c.BorrowFile == "" {
 		return nil, errNoKey

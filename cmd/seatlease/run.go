@@ -35,6 +35,7 @@ license is refused or the lease revoked; 69 when the service cannot be reached.`
 		Example: `  seatlease run -- make test
   seatlease run --wait --wait-timeout 30m --holder "ci job $JOB" -- ./simulate
   seatlease run --wait --on-loss pause -- ./train
+  seatlease run --wait --feature solver --feature hpc=12 -- ./simulate
   seatlease run --public-key seatlease.pem --on-loss warn -- python render.py`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
@@ -155,13 +156,11 @@ func (o runOptions) acquire(cmd *cobra.Command, licensing *client.Client, signal
 		return seat, nil, nil
 	case errors.Is(err, client.ErrNotBorrowed):
 		// The message also says what is wrong with the user's loan, which may be what holds the seat.
-	case errors.Is(err, client.ErrNoSeats) && o.wait:
-		err = fmt.Errorf("%w, still after %v", client.ErrNoSeats, o.waitTimeout)
-	case errors.Is(err, client.ErrNoSeats):
-		printHolders(cmd, licensing)
-		err = fmt.Errorf("%w; --wait waits for one", client.ErrNoSeats)
-	case errors.Is(err, client.ErrHolderLimit) && o.wait:
-		err = fmt.Errorf("%w, still after %v", client.ErrHolderLimit, o.waitTimeout)
+	case atCapacity(err) && o.wait:
+		err = fmt.Errorf("%w, still after %v", shortage(licensing, err), o.waitTimeout)
+	case seatsAreShort(err):
+		printHolders(cmd, licensing, err)
+		err = fmt.Errorf("%w; --wait waits for %s", shortage(licensing, err), oneOrThem(licensing))
 	case errors.Is(err, client.ErrHolderLimit):
 		err = fmt.Errorf("%w; --wait waits for one to end", client.ErrHolderLimit)
 	}

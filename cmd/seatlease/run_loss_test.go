@@ -164,3 +164,16 @@ func TestARevocationThatAJobWasCutOffFromStillCounts(t *testing.T) {
 	link.cut.Store(false)
 	w.exits(77, "revoked")
 }
+
+func TestALostFeatureIsARefusalOfTheLicense(t *testing.T) {
+	s := newSite(t)
+	s.Change(s.lic, `{"features":{"solver":{"seats":3}}}`)
+	start := func(onLoss string) wrapper {
+		return s.run("echo started; read line", "--feature", "solver", "--on-loss", onLoss).await("started")
+	}
+	stops, pauses, warns := start("stop"), start("pause"), start("warn")
+	s.Change(s.lic, `{"features":{"solver":null}}`)
+	stops.exits(77, "feature")
+	pauses.exits(77, "feature")
+	warns.await("runs on without one").send("\n").exits(0)
+}

@@ -119,7 +119,8 @@ func (k *seatKeeper) checkLostLease(ctx context.Context) error {
 			// The service still counts it, and the job would wait behind its own lease.
 			_ = k.licensing.Release(ctx, lease)
 			return nil
-		case errors.Is(err, client.ErrRevoked), errors.Is(err, client.ErrSuspended), errors.Is(err, client.ErrExpired):
+		case errors.Is(err, client.ErrRevoked), errors.Is(err, client.ErrSuspended), errors.Is(err, client.ErrExpired),
+			errors.Is(err, client.ErrFeatureNotLicensed):
 			return err
 		case !errors.Is(err, client.ErrUnavailable):
 			return nil
