@@ -80,7 +80,7 @@ func (w *world) editing(edit func(body map[string]any)) apitest.Transport {
 
 func TestASeatHoldsAllOfItsFeaturesOrNone(t *testing.T) {
 	inFeatureWorld(t, func(t *testing.T, w *world) {
-		seat := w.acquire(drawing(w.client(), features{" Solver": 1, "HPC": 12}))
+		seat := w.acquire(drawing(w.client(), features{" Solver": 1, "HPC": 12})) //nolint:gocritic // The space is there to be trimmed.
 		time.Sleep(3 * ttl)
 		expect.Equal(t, seat.Status().State, client.Held)
 		expect.Equal(t, seat.Lease().Claims.Features, features{"solver": 1, "hpc": 12})
