@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -44,10 +45,12 @@ func auditView(audit api.Audit) view {
 	switch {
 	case audit.Consistent:
 		verdict = "consistent"
+	case audit.Repaired && len(audit.Miscounts) > 0:
+		verdict = "repaired: the counts are now those of the leases"
 	case audit.Repaired:
 		verdict = fmt.Sprintf("repaired: the counter is now %d", audit.Seats)
 	}
-	return view{
+	lines := view{
 		{"Counter:", fmt.Sprint(audit.Counter)},
 		{"Leases:", fmt.Sprint(audit.Leases)},
 		{"Their seats:", fmt.Sprint(audit.Seats)},
@@ -55,4 +58,26 @@ func auditView(audit api.Audit) view {
 		{"Stray items:", fmt.Sprint(audit.Strays)},
 		{"Result:", verdict},
 	}
+	if len(audit.Miscounts) > 0 {
+		lines = append(lines, nil, []string{"MISCOUNT", "COUNTER", "LEASES"})
+	}
+	for _, miscount := range audit.Miscounts {
+		lines = append(lines, []string{describeCount(miscount.Name), fmt.Sprint(miscount.Counter), fmt.Sprint(miscount.Leases)})
+	}
+	return lines
+}
+
+// describeCount puts the name of a count, such as u:solver:ci, into words.
+func describeCount(name string) string {
+	kind, subject, _ := strings.Cut(name, ":")
+	subject = strings.Replace(subject, ":", " in group ", 1)
+	switch kind {
+	case "u":
+		return "seats of " + subject
+	case "w":
+		return "waiters for " + subject
+	case "others":
+		return "leases of features only"
+	}
+	return name
 }

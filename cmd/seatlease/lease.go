@@ -50,6 +50,7 @@ func leasesView(list api.LeaseList) view {
 		return sentence("No one holds a seat of this license.")
 	}
 	lines := view{{"ID", "STATE", "SINCE", "EXPIRES", "HOLDER"}}
+	var drawn []api.Drawn
 	for _, lease := range list.Leases {
 		state := "active"
 		if lease.Returned {
@@ -58,11 +59,29 @@ func leasesView(list api.LeaseList) view {
 			state = "borrowed"
 		}
 		lines = append(lines, []string{lease.ID, state, formatTime(lease.AcquiredAt), formatTime(lease.ExpiresAt), lease.Holder})
+		drawn = append(drawn, lease.Drawn)
 	}
 	for i, waiter := range list.Waiters {
 		lines = append(lines, []string{waiter.ID, fmt.Sprint("waiting #", i+1), formatTime(waiter.QueuedAt), "-", waiter.Holder})
+		drawn = append(drawn, waiter.Drawn)
+	}
+	if slices.ContainsFunc(drawn, func(d api.Drawn) bool { return len(d.Features) > 0 }) {
+		insertColumn(lines, "FEATURES", func(row int) string { return drawnCell(drawn[row].Features) })
+	}
+	if slices.ContainsFunc(drawn, func(d api.Drawn) bool { return d.Group != "" }) {
+		insertColumn(lines, "GROUP", func(row int) string { return orDash(drawn[row].Group) })
 	}
 	return lines
+}
+
+// insertColumn adds a column before the holder's name, which stays last because it can
+// have any width.
+func insertColumn(table view, heading string, cell func(row int) string) {
+	last := len(table[0]) - 1
+	table[0] = slices.Insert(table[0], last, heading)
+	for row, line := range table[1:] {
+		table[row+1] = slices.Insert(line, last, cell(row))
+	}
 }
 
 func leaseRevoke(conn *connection) *cobra.Command {
@@ -113,7 +132,7 @@ LICENSE can be left out, because a lease's id starts with its license's.`,
 			return showSuccess(cmd, lines)
 		},
 	}
-	cmd.Flags().BoolVar(&excess, "excess", false, "revoke the seats beyond the license's, newest first")
+	cmd.Flags().BoolVar(&excess, "excess", false, "revoke the seats beyond the license's or a feature's, newest first")
 	cmd.Flags().BoolVar(&all, "all", false, "revoke every lease, waiters included")
 	return cmd
 }

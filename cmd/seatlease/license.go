@@ -27,8 +27,9 @@ func licenseCommand() *cobra.Command {
 
 func licenseCreate(conn *connection) *cobra.Command {
 	var req api.NewLicense
+	var features *featureFlags
 	cmd := &cobra.Command{
-		Use:   "create --product NAME --seats NUMBER",
+		Use:   "create --product NAME (--seats NUMBER | --feature NAME=NUMBER...)",
 		Short: "Create a license, and print its id and key",
 		Long: `Create a license, and print its id and key.
 
@@ -36,16 +37,24 @@ With --reference it is safe to repeat: if a license has that reference already,
 that one is printed, unchanged. A warning on standard error then lists the given
 terms that it does not have.
 
+With --feature, --seats may be left out, and the license then has no seats of its
+own. Those are named default, so --feature default=10 means --seats 10.
+
 ` + termsHelp,
 		Example: `  seatlease license create --product editor --seats 10
   seatlease license create --product editor --seats 25 --name "Acme Ltd" \
-    --reference sub_1042 --expires 2027-01-31 --ttl 5m --entitlement export`,
+    --reference sub_1042 --expires 2027-01-31 --ttl 5m --entitlement export
+  seatlease license create --product cad --feature gui=10 --feature solver=4 \
+    --overdraft solver=2 --feature-expires solver=2027-01-31`,
 		Args: arguments(),
 		PreRunE: func(*cobra.Command, []string) error {
-			if !req.Product.Given || !req.Seats.Given {
-				return usageErrorf("--product and --seats are required")
+			if err := features.applyTo(&req.Terms); err != nil {
+				return err
 			}
-			return nil
+			if !req.Product.Given || !req.Seats.Given && !req.Features.Given {
+				return usageErrorf("--product and --seats are required; --feature can take the place of --seats")
+			}
+			return requireFeatureSeats(req.Terms)
 		},
 		RunE: conn.asAdmin(func(cmd *cobra.Command, client admin.Client, _ []string) error {
 			lic, created, err := client.CreateLicense(cmd.Context(), req)
@@ -61,6 +70,7 @@ terms that it does not have.
 		}),
 	}
 	addTermsFlags(cmd, &req.Terms)
+	features = addFeatureFlags(cmd)
 	cmd.Flags().Func("reference", "your own unique `ID` for the license, such as a subscription's", into(&req.Reference, parseNonBlank))
 	return cmd
 }
@@ -105,6 +115,7 @@ func licenseShow(conn *connection) *cobra.Command {
 
 func licenseUpdate(conn *connection) *cobra.Command {
 	var terms api.Terms
+	var features *featureFlags
 	cmd := &cobra.Command{
 		Use:   "update LICENSE",
 		Short: "Change, suspend or renew a license",
@@ -114,27 +125,43 @@ func licenseUpdate(conn *connection) *cobra.Command {
 those that are to stay. An empty value clears --name, --entitlement or
 --metadata, and restores the default of --ttl or --skew.
 
+--feature adds a feature, or changes its seats and keeps its overdraft and expiry.
+Features that are not named stay as they are.
+
 ` + termsHelp,
 		Example: `  seatlease license update 7k2m9x4qw8r3tb --seats 25 --expires 2028-01-31
   seatlease license update 7k2m9x4qw8r3tb --status suspended
+  seatlease license update 7k2m9x4qw8r3tb --feature solver=8 --remove-feature hpc
   seatlease license update 7k2m9x4qw8r3tb --expires never --entitlement ""`,
 		Args:              arguments("LICENSE"),
 		ValidArgsFunction: conn.completeLicense,
 		PreRunE: func(*cobra.Command, []string) error {
+			if err := features.applyTo(&terms); err != nil {
+				return err
+			}
 			if terms == (api.Terms{}) {
 				return usageErrorf("nothing to change; give a flag such as --seats")
 			}
 			return nil
 		},
 		RunE: conn.asAdmin(func(cmd *cobra.Command, client admin.Client, args []string) error {
+			added, err := checkFeatureNames(cmd.Context(), client, args[0], featureChanges(terms))
+			if err != nil {
+				return err
+			}
 			lic, err := client.ChangeLicense(cmd.Context(), args[0], terms)
 			if err != nil {
 				return err
+			}
+			for _, name := range added {
+				printStderr(cmd, "added %s as a new feature; if that is a typing mistake, --remove-feature %[1]s undoes it", name)
 			}
 			return show(cmd, lic, licenseView(lic))
 		}),
 	}
 	addTermsFlags(cmd, &terms)
+	features = addFeatureFlags(cmd)
+	cmd.Flags().Func("remove-feature", "the `NAME` of a feature to remove, which ends the leases that hold it (repeatable)", features.addRemoval)
 	return cmd
 }
 

@@ -21,7 +21,7 @@ func licenseView(lic api.License) view {
 		{"Name:", orDash(lic.Name)},
 		{"Reference:", orDash(lic.Reference)},
 		{"Status:", displayStatus(lic)},
-		{"Seats:", seatsInUse(lic)},
+		{"Seats:", seatsInUse(ownSeats(lic))},
 		{"Expires:", formatTimeOrNever(lic.ExpiresAt)},
 		{"TTL:", formatSeconds(lic.TTLSeconds)},
 		{"Skew:", formatSeconds(lic.SkewSeconds)},
@@ -35,14 +35,7 @@ func licenseView(lic api.License) view {
 	for _, key := range slices.Sorted(maps.Keys(lic.Metadata)) {
 		lines = append(lines, []string{"Metadata:", key + "=" + lic.Metadata[key]})
 	}
-	return lines
-}
-
-func seatsInUse(lic api.License) string {
-	if lic.Waiting > 0 {
-		return fmt.Sprintf("%d (%d in use, %d waiting)", lic.Seats, lic.Used, lic.Waiting)
-	}
-	return fmt.Sprintf("%d (%d in use)", lic.Seats, lic.Used)
+	return append(lines, featuresView(lic.Features)...)
 }
 
 func holderPolicy(lic api.License) string {
@@ -75,10 +68,15 @@ func licensesView(licenses []api.License, reference string) view {
 	}
 	lines := view{{"ID", "PRODUCT", "IN USE", "STATUS", "EXPIRES", "REFERENCE", "NAME"}}
 	for _, lic := range licenses {
+		use := useCells(lic)
 		lines = append(lines, []string{
-			lic.ID, lic.Product, fmt.Sprintf("%d/%d", lic.Used, lic.Seats), displayStatus(lic),
+			lic.ID, lic.Product, use[0], displayStatus(lic),
 			formatTimeOrNever(lic.ExpiresAt), orDash(lic.Reference), orDash(lic.Name),
 		})
+		for _, cell := range use[1:] {
+			// The empty cells keep the columns of the licenses above and below aligned.
+			lines = append(lines, []string{"", "", cell, "", "", "", ""})
+		}
 	}
 	return lines
 }

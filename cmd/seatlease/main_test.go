@@ -106,9 +106,11 @@ func scriptReady(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Fatalf("serve did not start")
 }
 
-// checkout KEY HOLDER takes a seat at $URL as an application would, and prints the answer.
+// checkout KEY HOLDER [MEMBER...] takes a seat at $URL as an application would, and prints
+// the answer. The members are added to the JSON of the request.
 func scriptCheckout(ts *testscript.TestScript, _ bool, args []string) {
-	req, err := http.NewRequest(http.MethodPost, ts.Getenv("URL")+"/v1/leases", strings.NewReader(`{"holder":"`+args[1]+`"}`))
+	members := append([]string{`"holder":"` + args[1] + `"`}, args[2:]...)
+	req, err := http.NewRequest(http.MethodPost, ts.Getenv("URL")+"/v1/leases", strings.NewReader("{"+strings.Join(members, ",")+"}"))
 	ts.Check(err)
 	req.Header.Set("Authorization", "Bearer "+args[0])
 	resp, err := http.DefaultClient.Do(req)

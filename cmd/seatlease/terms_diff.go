@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -18,6 +19,15 @@ import (
 // of another product, and no one would notice.
 func warnOfOtherTerms(cmd *cobra.Command, existing api.License, terms api.Terms) {
 	actual, requested := formatTerms(existing), formatTerms(withTerms(existing, terms))
+	changes := featureChanges(terms)
+	for _, name := range slices.Sorted(maps.Keys(changes)) {
+		feature, exists := existing.Features[name]
+		has, wanted := formatFeature(name, feature), formatFeature(name, withFeatureTerms(feature, *changes[name]))
+		if !exists {
+			has, wanted = []formattedTerm{{has[0].flag, "absent"}}, wanted[:1]
+		}
+		actual, requested = append(actual, has...), append(requested, wanted...)
+	}
 	if slices.Equal(actual, requested) {
 		return
 	}
@@ -33,6 +43,7 @@ func warnOfOtherTerms(cmd *cobra.Command, existing api.License, terms api.Terms)
 func withTerms(lic api.License, terms api.Terms) api.License {
 	terms.Product.Assign(&lic.Product)
 	terms.Seats.Assign(&lic.Seats)
+	terms.Overdraft.Assign(&lic.Overdraft)
 	terms.Name.Assign(&lic.Name)
 	terms.Status.Assign(&lic.Status)
 	terms.TTLSeconds.Assign(&lic.TTLSeconds)
@@ -51,15 +62,19 @@ func withTerms(lic api.License, terms api.Terms) api.License {
 	return lic
 }
 
+func withFeatureTerms(feature api.Feature, terms api.FeatureTerms) api.Feature {
+	terms.Seats.Assign(&feature.Seats)
+	terms.Overdraft.Assign(&feature.Overdraft)
+	if terms.ExpiresAt.Given {
+		feature.ExpiresAt = terms.ExpiresAt.Value
+	}
+	return feature
+}
+
 type formattedTerm struct{ flag, value string }
 
 // formatTerms gives each value one spelling, so that the texts can be compared.
 func formatTerms(lic api.License) []formattedTerm {
-	expires := "never"
-	if lic.ExpiresAt != nil {
-		// The service stores times to the millisecond.
-		expires = lic.ExpiresAt.UTC().Truncate(time.Millisecond).Format(time.RFC3339Nano)
-	}
 	var metadata []string
 	for key, value := range lic.Metadata {
 		metadata = append(metadata, key+"="+value)
@@ -67,9 +82,10 @@ func formatTerms(lic api.License) []formattedTerm {
 	return []formattedTerm{
 		{"product", strconv.Quote(lic.Product)},
 		{"seats", strconv.Itoa(lic.Seats)},
+		{"overdraft", strconv.Itoa(lic.Overdraft)},
 		{"name", strconv.Quote(lic.Name)},
 		{"status", string(lic.Status)},
-		{"expires", expires},
+		{"expires", formatExpiry(lic.ExpiresAt)},
 		{"ttl", formatSeconds(lic.TTLSeconds)},
 		{"skew", formatSeconds(lic.SkewSeconds)},
 		{"count-by", string(lic.CountBy)},
@@ -79,6 +95,22 @@ func formatTerms(lic api.License) []formattedTerm {
 		{"entitlement", formatSet(lic.Entitlements)},
 		{"metadata", formatSet(metadata)},
 	}
+}
+
+func formatFeature(name string, feature api.Feature) []formattedTerm {
+	return []formattedTerm{
+		{"feature " + name, strconv.Itoa(feature.Seats)},
+		{"overdraft " + name, strconv.Itoa(feature.Overdraft)},
+		{"feature-expires " + name, formatExpiry(feature.ExpiresAt)},
+	}
+}
+
+func formatExpiry(expiry *time.Time) string {
+	if expiry == nil {
+		return "never"
+	}
+	// The service stores times to the millisecond.
+	return expiry.UTC().Truncate(time.Millisecond).Format(time.RFC3339Nano)
 }
 
 func formatSet(items []string) string {

@@ -1,0 +1,159 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/seatlease/seatlease/cmd/seatlease/internal/admin"
+	"github.com/seatlease/seatlease/internal/api"
+	"github.com/seatlease/seatlease/internal/lib/invalid"
+	"github.com/seatlease/seatlease/internal/license"
+)
+
+// featureFlags collects the terms that are given by feature. Several flags may name
+// the same feature, so they are put together once all have been read.
+type featureFlags struct {
+	seats     map[string]int
+	overdraft map[string]int
+	expires   map[string]api.Field[time.Time]
+	removed   map[string]bool
+}
+
+// addFeatureFlags adds the flags that create and update share.
+func addFeatureFlags(cmd *cobra.Command) *featureFlags {
+	f := &featureFlags{map[string]int{}, map[string]int{}, map[string]api.Field[time.Time]{}, map[string]bool{}}
+	flags := cmd.Flags()
+	flags.Func("feature", "a feature and its seats, as `NAME=NUMBER` (repeatable)", collectByFeature(f.seats, "NAME=NUMBER", parseCount))
+	flags.Func("overdraft", "seats to grant beyond those sold, as `[NAME=]NUMBER`; without a name, the license's own (repeatable)", f.addOverdraft)
+	flags.Func("feature-expires", "a feature's own expiry, as `NAME=DATE`, or NAME=never for the license's (repeatable)", collectByFeature(f.expires, "NAME=DATE", parseExpiry))
+	return f
+}
+
+func (f *featureFlags) addOverdraft(text string) error {
+	if !strings.Contains(text, "=") {
+		if _, err := parseCount(text); err != nil {
+			return errors.New("must be NUMBER or NAME=NUMBER, with a whole number, 0 or more")
+		}
+		text = license.Default + "=" + text
+	}
+	return collectByFeature(f.overdraft, "NAME=NUMBER", parseCount)(text)
+}
+
+func (f *featureFlags) addRemoval(text string) error { return putByFeature(f.removed, text, true) }
+
+// collectByFeature returns a flag callback for values of the form NAME=VALUE.
+func collectByFeature[T any](values map[string]T, form string, parse func(string) (T, error)) func(string) error {
+	return func(text string) error {
+		name, typed, _ := strings.Cut(text, "=")
+		if strings.Count(text, "=") != 1 {
+			return fmt.Errorf("must be one %s; repeat the flag for each feature", form)
+		}
+		value, err := parse(typed)
+		if err != nil {
+			return fmt.Errorf("after the =: %w", err)
+		}
+		return putByFeature(values, name, value)
+	}
+}
+
+func putByFeature[T any](values map[string]T, typedName string, value T) error {
+	name, err := license.ParseName("", typedName)
+	if fault, ok := errors.AsType[*invalid.Error](err); ok {
+		return errors.New(fault.Reason)
+	}
+	if _, repeated := values[name]; repeated {
+		return fmt.Errorf("%s is given twice", name)
+	}
+	values[name] = value
+	return nil
+}
+
+// applyTo adds the features to terms, or refuses flags that contradict each other.
+func (f *featureFlags) applyTo(terms *api.Terms) error {
+	_, ownSeats := f.seats[license.Default]
+	switch {
+	case ownSeats && terms.Seats.Given:
+		return usageErrorf("give --seats or --feature default=NUMBER, not both")
+	case f.expires[license.Default].Given:
+		return usageErrorf("default names the license's own seats, which expire with it; use --expires")
+	case f.removed[license.Default]:
+		return usageErrorf("default names the license's own seats, which cannot be removed; use --seats 0")
+	}
+	changes := api.FeatureChanges{}
+	changeOf := func(name string) *api.FeatureTerms {
+		changes[name] = cmp.Or(changes[name], new(api.FeatureTerms))
+		return changes[name]
+	}
+	for name, seats := range f.seats {
+		changeOf(name).Seats = api.Value(seats)
+	}
+	for name, overdraft := range f.overdraft {
+		changeOf(name).Overdraft = api.Value(overdraft)
+	}
+	for name, expiry := range f.expires {
+		changeOf(name).ExpiresAt = expiry
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.removed)) {
+		if changes[name] != nil {
+			return usageErrorf("the feature %s is both changed and removed", name)
+		}
+		changes[name] = nil
+	}
+	if own := changes[license.Default]; own != nil {
+		terms.Seats, terms.Overdraft = cmp.Or(own.Seats, terms.Seats), own.Overdraft
+		delete(changes, license.Default)
+	}
+	if len(changes) > 0 {
+		terms.Features = api.Value(changes)
+	}
+	return nil
+}
+
+func featureChanges(terms api.Terms) (changes api.FeatureChanges) {
+	terms.Features.Assign(&changes)
+	return changes
+}
+
+// requireFeatureSeats refuses an overdraft or an expiry for a feature that a new
+// license would not have.
+func requireFeatureSeats(terms api.Terms) error {
+	changes := featureChanges(terms)
+	for _, name := range slices.Sorted(maps.Keys(changes)) {
+		if !changes[name].Seats.Given {
+			return usageErrorf("the feature %s has no seats; add --feature %[1]s=NUMBER", name)
+		}
+	}
+	return nil
+}
+
+// checkFeatureNames returns the features that an update would add. It refuses any
+// other change to a feature that the license lacks: the service takes the removal of
+// a mistyped name for a success, and the real feature would stay licensed.
+func checkFeatureNames(ctx context.Context, client admin.Client, licenseID string, changes api.FeatureChanges) (added []string, err error) {
+	if len(changes) == 0 {
+		return nil, nil
+	}
+	lic, err := client.License(ctx, licenseID)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(changes)) {
+		if _, exists := lic.Features[name]; exists {
+			continue
+		}
+		if changes[name] == nil || !changes[name].Seats.Given {
+			known := cmp.Or(strings.Join(slices.Sorted(maps.Keys(lic.Features)), ", "), "none")
+			return nil, fmt.Errorf("the license has no feature %s, so nothing was changed; it has %s", name, known)
+		}
+		added = append(added, name)
+	}
+	return added, nil
+}

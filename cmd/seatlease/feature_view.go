@@ -1,0 +1,106 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/seatlease/seatlease/internal/api"
+	"github.com/seatlease/seatlease/internal/license"
+)
+
+// ownSeats returns a license's own seats in the shape of a feature.
+func ownSeats(lic api.License) api.Feature {
+	return api.Feature{Seats: lic.Seats, Used: lic.Used, Waiting: lic.Waiting, SeatDetails: lic.SeatDetails}
+}
+
+func seatsInUse(f api.Feature) string {
+	figures := []string{fmt.Sprint(f.Used, " in use")}
+	if f.Overdraft > 0 {
+		figures = append(figures, fmt.Sprintf("%d of %d overdraft in use", f.OverdraftUsed, f.Overdraft))
+	}
+	return fmt.Sprintf("%d (%s)", f.Seats, strings.Join(append(figures, claims(f)...), ", "))
+}
+
+// claims lists what else lays claim to a feature's seats, leaving out what is zero.
+func claims(f api.Feature) (figures []string) {
+	if f.Waiting > 0 {
+		figures = append(figures, fmt.Sprint(f.Waiting, " waiting"))
+	}
+	if f.Reserved > 0 {
+		figures = append(figures, fmt.Sprint(f.Reserved, " reserved"))
+	}
+	if f.Owed > 0 {
+		figures = append(figures, fmt.Sprint(f.Owed, " owed"))
+	}
+	return figures
+}
+
+// featuresView is a table to put below a license. It is empty if there are no features.
+func featuresView(features map[string]api.Feature) view {
+	if len(features) == 0 {
+		return nil
+	}
+	lines := view{nil, {"FEATURE", "SEATS", "IN USE", "WAITING", "OVERDRAFT", "RESERVED", "OWED", "EXPIRES"}}
+	for _, name := range slices.Sorted(maps.Keys(features)) {
+		f := features[name]
+		overdraft, expires := "-", "-"
+		if f.Overdraft > 0 {
+			overdraft = fmt.Sprintf("%d/%d", f.OverdraftUsed, f.Overdraft)
+		}
+		if f.ExpiresAt != nil {
+			expires = formatTime(*f.ExpiresAt) + expiredMark(f)
+		}
+		lines = append(lines, []string{
+			name, fmt.Sprint(f.Seats), fmt.Sprint(f.Used), fmt.Sprint(f.Waiting),
+			overdraft, fmt.Sprint(f.Reserved), fmt.Sprint(f.Owed), expires,
+		})
+	}
+	return lines
+}
+
+func expiredMark(f api.Feature) string {
+	if f.ExpiresAt == nil || time.Now().Before(*f.ExpiresAt) {
+		return ""
+	}
+	return " (expired)"
+}
+
+// useCells returns the cells of a license in a list's column of seats in use: one for
+// its own seats, and one for each feature.
+func useCells(lic api.License) []string {
+	own := ownSeats(lic)
+	if len(lic.Features) == 0 {
+		return []string{usedOfSeats(own)}
+	}
+	var cells []string
+	if own != (api.Feature{}) {
+		cells = append(cells, featureCell(license.Default, own))
+	}
+	for _, name := range slices.Sorted(maps.Keys(lic.Features)) {
+		cells = append(cells, featureCell(name, lic.Features[name]))
+	}
+	return cells
+}
+
+func featureCell(name string, f api.Feature) string {
+	return strings.Join(append([]string{name + " " + usedOfSeats(f)}, claims(f)...), ", ") + expiredMark(f)
+}
+
+func usedOfSeats(f api.Feature) string {
+	if f.Overdraft > 0 {
+		return fmt.Sprintf("%d/%d+%d", f.Used, f.Seats, f.Overdraft)
+	}
+	return fmt.Sprintf("%d/%d", f.Used, f.Seats)
+}
+
+// drawnCell spells a lease's seats as --feature takes them.
+func drawnCell(draw license.Draw) string {
+	var parts []string
+	for _, name := range draw.Features() {
+		parts = append(parts, fmt.Sprintf("%s=%d", name, draw.Seats(name)))
+	}
+	return strings.Join(parts, " ")
+}
