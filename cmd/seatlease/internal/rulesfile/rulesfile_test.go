@@ -1,0 +1,81 @@
+package rulesfile_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/seatlease/seatlease/cmd/seatlease/internal/rulesfile"
+	"github.com/seatlease/seatlease/internal/api"
+	"github.com/seatlease/seatlease/internal/testkit/expect"
+)
+
+func read(t *testing.T, text string) api.Rules {
+	t.Helper()
+	file, err := rulesfile.Read("rules", strings.NewReader(text))
+	expect.OK(t, err)
+	return file.Rules
+}
+
+func TestTheSameRulesAreReadHoweverTheyAreSaved(t *testing.T) {
+	want := api.Rules{Groups: []api.Group{{Name: "ci", Holders: []string{"a/😀"}, Max: map[string]int{"gui": 10}}}}
+	for _, text := range []string{
+		"groups:\n- name: ci\n  holders:\n  - a/😀\n  max:\n    GUI: 010\n",
+		"\ufeff---\r\n# Ours\r\ngroups:\r\n- name: ci\r\n  holders: [a/😀]\r\n  max: {gui: 10}\r\n---\r\n",
+		"{groups: [{name: ci, holders: [a/😀], max: {gui: 10}}]}",
+		"\t{\r\n\t\"groups\":\t[\r\n\t\t" + `{"name":"ci","holders":["a\/\ud83d\ude00"],"max":{"gui":10}}` + "\r\n\t]\r\n}\r\n\t",
+	} {
+		expect.Equal(t, read(t, text), want)
+	}
+}
+
+func TestPatternsStayText(t *testing.T) {
+	rules := read(t, "groups:\n- name: 1e3\n  holders: [007, no, null, ~, 1.10, 2027-01-31]")
+	expect.Equal(t, rules.Groups, []api.Group{{Name: "1e3", Holders: []string{"007", "no", "null", "~", "1.10", "2027-01-31"}}})
+}
+
+func TestFormattedRulesAreReadBack(t *testing.T) {
+	for _, rules := range []api.Rules{{Groups: []api.Group{}}, {IdleSeconds: 60, Groups: []api.Group{{
+		Name: "null", Holders: []string{"*", `CORP\ann "a" #1`, " é😀\u202e\u00a0\U000e0001 "}, MaxBorrowSeconds: new(0),
+		Reserve: map[string]int{"007": 1}, Max: map[string]int{"*": 0, "a.b": 2},
+	}}}} {
+		expect.Equal(t, read(t, rulesfile.Format(rules)), rules)
+	}
+}
+
+func TestAnErrorGivesItsPlaceAndItsCause(t *testing.T) {
+	const group = "groups:\n  - name: ci\n"
+	bomb := "groups:\n- &g {name: a, holders: [&p " + strings.Repeat("x", 200) + strings.Repeat(", *p", 200) + "]}\n" + strings.Repeat("- *g\n", 50_000)
+	for _, c := range []struct{ text, place, cause string }{
+		{"", "rules:1: ", "has no rules"},
+		{"# Nothing\n---\n", "rules:1: ", "has no rules"},
+		{"{}", "rules:1: ", "has no rules"},
+		{"groups:\n", "rules:1:8: ", "or [] for none"},
+		{"- name: ci", "rules:1:1: ", "the rules must be a mapping"},
+		{"groups: []\n---\ngroups: []", "rules:3:1: ", "second document"},
+		{group + "    holder: [a]", "rules:3:5: ", `unknown field "holder"`},
+		{group + "    name: cd", "rules:3:5: ", "given twice, first on line 2"},
+		{group + "    max: {gui: 1, GUI: 2}", "rules:3:19: ", "groups[0].max.gui: is given twice"},
+		{group + "    max: {a b: 1}", "rules:3:11: ", "is not a name"},
+		{group + "    max: {gui: 1.5}", "rules:3:16: ", "whole number"},
+		{group + "    holders: anna", "rules:3:14: ", "a list of patterns"},
+		{group + "    holders: [!not anna]", "rules:3:15: ", "in quotes"},
+		{group + "    holders:\n      - a\n      - *@build\n      - b\n", "rules:5: ", "quotes around what starts with *"},
+		{group + "    holders: [*-ci]\n    max: {}\n", "rules:3: ", "quotes around what starts with *"},
+		{group + "    max:\n      *: 0\n", "rules:4: ", "quotes around what starts with *"},
+		{group + "    holders: [a]\n   max: {}\nidle_seconds: 1\n", "rules:4: ", "did not find expected"},
+		{group + "\tholders: [a]\n", "rules:3: ", "spaces, not tabs"},
+		{group + "    holders: [Jos\xe9]", "rules:3:18: ", "not UTF-8"},
+		{"{\n\t\"groups\": [],\n}", "rules:3:1: ", "invalid character '}'"},
+		{"{\n\t\"groups\": [],\n\t\"groups\": []}", "rules:3:2: ", "given twice"},
+		{`{"idle_seconds": "60"}`, "rules:1:18: ", "without quotes"},
+		{`{"groups": [{"holders": ["é", null]}]}`, "rules:1:31: ", "groups[0].holders[1]: must be text"},
+		{"groups: &loop [*loop]", "rules:1:16: ", "must be a mapping"},
+		{bomb, "rules:2:", "64 KiB at most"},
+		{strings.Repeat("#", 512<<10+1), "rules: ", "512 KiB at most"},
+	} {
+		_, err := rulesfile.Read("rules", strings.NewReader(c.text))
+		if err == nil || !strings.HasPrefix(err.Error(), c.place) || !strings.Contains(err.Error(), c.cause) {
+			t.Errorf("%.80q: got %v, want %s…%s", c.text, err, c.place, c.cause)
+		}
+	}
+}

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/seatlease/seatlease/cmd/seatlease/internal/admin"
+	"github.com/seatlease/seatlease/cmd/seatlease/internal/rulesfile"
+)
+
+func rulesCommand() *cobra.Command {
+	conn := new(connection)
+	cmd := group(&cobra.Command{
+		Use:   "rules",
+		Short: "Reserve and cap seats for groups, and take idle seats back",
+		Long:  "Reserve and cap seats for groups, and take idle seats back.\n\n" + connectionHelp,
+		Example: `  seatlease rules show 7k2m9x4qw8r3tb > rules.yaml
+  seatlease rules set 7k2m9x4qw8r3tb rules.yaml`,
+	}, rulesShow(conn), rulesSet(conn))
+	conn.addFlags(cmd)
+	addJSONFlag(cmd)
+	return cmd
+}
+
+func rulesShow(conn *connection) *cobra.Command {
+	return &cobra.Command{
+		Use:   "show LICENSE",
+		Short: "Print a license's rules, as a file for rules set",
+		Example: `  seatlease rules show 7k2m9x4qw8r3tb > rules.yaml
+  seatlease rules show 7k2m9x4qw8r3tb --json`,
+		Args:              arguments("LICENSE"),
+		ValidArgsFunction: conn.completeLicense,
+		RunE: conn.asAdmin(func(cmd *cobra.Command, client admin.Client, args []string) error {
+			rules, err := client.Rules(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			return show(cmd, rules, linesOf(rulesfile.Format(rules)))
+		}),
+	}
+}
+
+func rulesSet(conn *connection) *cobra.Command {
+	return &cobra.Command{
+		Use:   "set LICENSE FILE",
+		Short: "Replace a license's rules with those in a file",
+		Long: `Replace all of a license's rules with those in a file, and print them. FILE is
+JSON or YAML of up to 512 KiB, or - for standard input:
+
+  groups:
+    - name: ci
+      holders: ["jenkins@*", "*@build-??"]
+      max: {solver: 2}
+      max_borrow_seconds: 0
+    - name: design
+      holders: ["anna@*"]
+      reserve: {gui: 1}
+  idle_seconds: 1800
+
+The first group that matches takes a holder. A holder's name is its own claim.
+The license's own seats are named default, and in max "*" is any feature that is
+not named. To remove all rules, write "groups: []".`,
+		Example: `  seatlease rules set 7k2m9x4qw8r3tb rules.yaml
+  echo 'groups: []' | seatlease rules set 7k2m9x4qw8r3tb -`,
+		Args: cobra.MatchAll(rawArguments("LICENSE", "FILE"), func(cmd *cobra.Command, args []string) error {
+			return arguments("LICENSE")(cmd, args[:1])
+		}),
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+			if len(args) == 1 {
+				return completeFile(cmd, args, typed)
+			}
+			return conn.completeLicense(cmd, args, typed)
+		},
+		RunE: conn.asAdmin(func(cmd *cobra.Command, client admin.Client, args []string) error {
+			file, err := readRules(cmd, args[1])
+			if err != nil {
+				return err
+			}
+			rules, err := client.SetRules(cmd.Context(), args[0], file.Rules)
+			if err != nil {
+				return file.Locate(err)
+			}
+			return show(cmd, rules, linesOf(rulesfile.Format(rules)))
+		}),
+	}
+}
+
+func readRules(cmd *cobra.Command, path string) (*rulesfile.File, error) {
+	if path == "-" {
+		return rulesfile.Read("<stdin>", cmd.InOrStdin())
+	}
+	saved, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer saved.Close()
+	return rulesfile.Read(path, saved)
+}
