@@ -12,6 +12,7 @@ import (
 
 func checkCommand() *cobra.Command {
 	var conn connection
+	var options check.Options
 	cmd := &cobra.Command{
 		Use:   "check",
 		Short: "Try a running service's promises on scratch licenses",
@@ -19,12 +20,16 @@ func checkCommand() *cobra.Command {
 holder fall silent. It works on scratch licenses, which it deletes again, and
 takes some seconds. The exit status is 1 if a step fails.
 
+--features adds a race for several features at once, with a group. It is off by
+default because the first use of features stamps the whole store with format 2,
+for good: the first release of Seatlease will then no longer open it.
+
 ` + connectionHelp,
 		Example: `  seatlease check
   seatlease check --url https://licenses.example.com --json`,
 		Args: arguments(),
 		RunE: conn.asAdmin(func(cmd *cobra.Command, client admin.Client, _ []string) error {
-			report := check.Run(untilSignal(cmd.Context()), client)
+			report := check.Run(untilSignal(cmd.Context()), client, options)
 			if err := show(cmd, report, append(view{{"Checking " + client.URL()}, nil}, checkView(report)...)); err != nil {
 				return err
 			}
@@ -36,6 +41,7 @@ takes some seconds. The exit status is 1 if a step fails.
 	}
 	conn.addFlags(cmd)
 	addJSONFlag(cmd)
+	cmd.Flags().BoolVar(&options.Features, "features", false, "also check features and groups; afterwards the first release cannot open the store")
 	return cmd
 }
 

@@ -35,6 +35,8 @@ type Client struct {
 	// noRetry is set for a request that is not idempotent. It may have taken effect
 	// even though the answer was busy, and a retry would then do it twice.
 	noRetry bool
+
+	idempotencyKey string // of the one request that this copy sends, if it has any
 }
 
 // NewClient returns a client of the service at urls, as [ParseURLs] returns them.
@@ -104,6 +106,9 @@ func (c Client) sendTo(ctx context.Context, address, method, path string, payloa
 	}
 	if c.token != "" {
 		req.Header.Set("Authorization", "Bearer "+c.token)
+	}
+	if c.idempotencyKey != "" {
+		req.Header.Set("Idempotency-Key", c.idempotencyKey)
 	}
 	resp, err := httpClient.Do(req)
 	if err != nil {

@@ -29,6 +29,13 @@ type Step struct {
 	Detail string `json:"detail"`
 }
 
+// Options choose the steps that do not run by default.
+type Options struct {
+	// Features adds a race for features. It stamps the service's store with format 2,
+	// which the first release does not open, and deleting the license does not undo that.
+	Features bool
+}
+
 // checker holds the state that the steps of one check share.
 type checker struct {
 	admin           admin.Client
@@ -40,7 +47,7 @@ type checker struct {
 
 // Run checks a service, up to the first step that fails or until ctx ends.
 // Either way it then deletes the licenses that it made.
-func Run(ctx context.Context, service admin.Client) Report {
+func Run(ctx context.Context, service admin.Client, options Options) Report {
 	c := &checker{admin: service}
 	var steps []Step
 	try := func(ctx context.Context, name string, step func(context.Context) (string, error)) bool {
@@ -58,6 +65,7 @@ func Run(ctx context.Context, service admin.Client) Report {
 		try(ctx, "race", c.race) &&
 		try(ctx, "renewal", c.renewAndRelease) &&
 		try(ctx, "crash", c.crash) &&
+		(!options.Features || try(ctx, "features", c.raceForFeatures)) &&
 		try(ctx, "audit", c.audit)
 	if len(c.scratch) > 0 {
 		try(context.WithoutCancel(ctx), "cleanup", c.cleanUp)

@@ -28,6 +28,7 @@ type world struct {
 	*apitest.Server
 	ctx     context.Context
 	token   string
+	options check.Options
 	network apitest.Transport
 }
 
@@ -56,7 +57,7 @@ func (w *world) deliver(r *http.Request) (*http.Response, error) {
 // check also expects that no license is left, whatever the verdict.
 func (w *world) check() check.Report {
 	w.T.Helper()
-	report := check.Run(w.ctx, admin.NewClient([]string{"http://127.0.0.1"}, w.token))
+	report := check.Run(w.ctx, admin.NewClient([]string{"http://127.0.0.1"}, w.token), w.options)
 	expect.Equal(w.T, apitest.Read[api.LicenseList](w.Admin("GET", "/licenses", "").Is(200)).Licenses, []api.License{})
 	return report
 }
@@ -119,6 +120,7 @@ func TestASlowServicePassesAndItsLatencyIsReported(t *testing.T) {
 func TestThrottlingDelaysLostAnswersAndUnequalClocksRaiseNoAlarm(t *testing.T) {
 	for seed := range uint64(20) {
 		onBolt(t, func(t *testing.T, w *world) {
+			w.options.Features = seed%4 == 0
 			ahead := apitest.New(t, w.Store)
 			ahead.Clock = 1900 * time.Millisecond
 			var mu sync.Mutex

@@ -24,13 +24,20 @@ type scratchLicense struct {
 
 // newLicense gives a step a license of its own, which no late request of an
 // earlier step can disturb.
-func (c *checker) newLicense(ctx context.Context, seats int, ttl time.Duration) (lic api.License, err error) {
-	terms := api.NewLicense{Reference: product + "-" + code.Random(12), Terms: api.Terms{
+func (c *checker) newLicense(ctx context.Context, seats int, ttl time.Duration) (api.License, error) {
+	return c.createLicense(ctx, scratchTerms(seats, ttl))
+}
+
+func scratchTerms(seats int, ttl time.Duration) api.NewLicense {
+	return api.NewLicense{Reference: product + "-" + code.Random(12), Terms: api.Terms{
 		Product:     api.Value(product),
 		Seats:       api.Value(seats),
 		TTLSeconds:  api.Value(int(ttl.Seconds())),
 		SkewSeconds: api.Value(int(skew.Seconds())),
 	}}
+}
+
+func (c *checker) createLicense(ctx context.Context, terms api.NewLicense) (lic api.License, err error) {
 	mayExist := false
 	err = withRetries(ctx, func() (err error) {
 		// Do not cancel the request, because it could then create the license after the
@@ -54,6 +61,10 @@ func (c *checker) audit(ctx context.Context) (string, error) {
 		})
 		if err != nil {
 			return "", err
+		}
+		if len(found.Miscounts) > 0 {
+			first := found.Miscounts[0]
+			return "", fmt.Errorf("the count %s says %d, and the stored leases make it %d", first.Name, first.Counter, first.Leases)
 		}
 		if !found.Consistent {
 			return "", fmt.Errorf("a counter says %d, and %d leases are stored", found.Counter, found.Leases)
