@@ -4,7 +4,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/seatlease/seatlease/internal/testkit/apitest"
@@ -40,15 +40,14 @@ func TestAServiceThatMiscountsFeaturesFails(t *testing.T) {
 func TestARefusalThatKeepsSeatsFails(t *testing.T) {
 	onBolt(t, func(t *testing.T, w *world) {
 		w.options.Features = true
-		var once sync.Once
+		var refused atomic.Bool
 		w.network = func(r *http.Request) (*http.Response, error) {
 			resp := apitest.Deliver(w.Handler, r)
 			body, _ := io.ReadAll(resp.Body)
 			resp.Body = io.NopCloser(strings.NewReader(string(body)))
-			if isCheckout(r) && resp.StatusCode == http.StatusCreated && strings.Contains(string(body), `"solver"`) {
-				once.Do(func() {
-					resp = tabletest.Reply(http.StatusConflict, `{"status":409,"code":"no_seats","detail":"Full."}`)
-				})
+			granted := isCheckout(r) && resp.StatusCode == http.StatusCreated
+			if granted && strings.Contains(string(body), `"solver"`) && !refused.Swap(true) {
+				return tabletest.Reply(http.StatusConflict, `{"status":409,"code":"no_seats","detail":"Full."}`), nil
 			}
 			return resp, nil
 		}

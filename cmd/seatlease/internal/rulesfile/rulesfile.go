@@ -53,8 +53,9 @@ func (f *File) errorAt(at place, format string, args ...any) error {
 	return fmt.Errorf("%s:%d:%d: %w", f.name, at.line, at.column, fmt.Errorf(format, args...))
 }
 
-// jsonStart tells JSON from YAML in braces, whose keys need no quotes.
-var jsonStart = regexp.MustCompile(`^\s*\{\s*"`)
+// jsonStart tells JSON from YAML in braces, whose keys need no quotes. A slash
+// starts a comment, which is best refused as the mistake in JSON that it is.
+var jsonStart = regexp.MustCompile(`^\s*\{\s*["/]`)
 
 // Read reads a rules file. The name is for errors.
 func Read(name string, saved io.Reader) (*File, error) {

@@ -69,6 +69,8 @@ func TestAnErrorGivesItsPlaceAndItsCause(t *testing.T) {
 		{"{\n\t\"groups\": [],\n\t\"groups\": []}", "rules:3:2: ", "given twice"},
 		{`{"idle_seconds": "60"}`, "rules:1:18: ", "without quotes"},
 		{`{"groups": [{"holders": ["é", null]}]}`, "rules:1:31: ", "groups[0].holders[1]: must be text"},
+		{"{\n// Ours\n\"groups\": []}", "rules:2:1: ", "invalid character '/'"},
+		{"groups:\n  - name:\u00a0ci\n    holders: [a@b]", "rules:3: ", "no-break space"},
 		{"groups: &loop [*loop]", "rules:1:16: ", "must be a mapping"},
 		{bomb, "rules:2:", "64 KiB at most"},
 		{strings.Repeat("#", 512<<10+1), "rules: ", "512 KiB at most"},

@@ -55,15 +55,17 @@ func (f *File) syntaxError(text string, cause error) error {
 		_, err := parseDocuments(strings.Join(lines[:i+1], ""))
 		return err != nil && err.Error() == cause.Error()
 	})
-	return f.errorAt(place{line: index + 1}, "%s%s", libraryPrefix.ReplaceAllString(cause.Error(), ""), hintFor(lines[index]))
+	return f.errorAt(place{line: index + 1}, "%s%s", libraryPrefix.ReplaceAllString(cause.Error(), ""), hintFor(lines[index], text))
 }
 
-func hintFor(line string) string {
+func hintFor(line, text string) string {
 	switch unquoted := quotedText.ReplaceAllString(line, ""); {
 	case leadingStar.MatchString(unquoted):
 		return `; put quotes around what starts with *, as in "*@build"`
 	case leadingTab.MatchString(unquoted):
 		return "; indent YAML with spaces, not tabs"
+	case strings.Contains(text, "\u00a0"):
+		return "; the file has a no-break space, which YAML does not take for a space"
 	case strings.ContainsAny(unquoted, "?@"):
 		return `; a pattern may need quotes, as in "build-??"`
 	}
