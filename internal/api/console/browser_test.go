@@ -97,6 +97,13 @@ func (b browser) text(selector string) string {
 	return eval[string](b, script(`document.querySelector(%s).innerText`, selector))
 }
 
+// cells returns the texts in the row of a table that begins with a text.
+func (b browser) cells(first string) []string {
+	b.t.Helper()
+	return eval[[]string](b, script(`[...[...document.querySelectorAll('tbody tr')].find(row => row.innerText.startsWith(%s)).cells]
+		.map(cell => cell.innerText.replace(/\s+/g, ' ').trim())`, first))
+}
+
 func (b browser) until(condition string) {
 	b.t.Helper()
 	for deadline := time.Now().Add(patience); !eval[bool](b, "Boolean("+condition+")"); time.Sleep(10 * time.Millisecond) {
@@ -123,6 +130,17 @@ func (b browser) lacks(texts ...string) {
 	}
 }
 
+// markup is what a hostile user might give as a name. It is also too wide for a phone.
+const markup = `<img src=x onerror=alert(1)>"'&amp;WWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWW`
+
+// showsMarkupAsText waits until an element shows [markup], which must neither be parsed nor widen the page.
+func (b browser) showsMarkupAsText(selector string) {
+	b.t.Helper()
+	b.until(script(`document.querySelector(%s)?.innerText.includes(%s)`, selector, markup[:28]))
+	expect.Equal(b.t, eval[int](b, `document.querySelectorAll('main img, dialog img').length`), 0)
+	expect.Equal(b.t, eval[int](b, `Math.max(...[...document.querySelectorAll('html, dialog')].map(e => e.scrollWidth - e.clientWidth))`), 0)
+}
+
 // focus waits for an element to take the keyboard's focus.
 func (b browser) focus(element string) {
 	b.t.Helper()
@@ -140,8 +158,27 @@ func (b browser) press(label string) {
 // enter types over what a field holds.
 func (b browser) enter(label, text string) {
 	b.t.Helper()
-	b.focus(script(`[...document.querySelectorAll('input, textarea')]
-		.find(e => (e.ariaLabel ?? e.labels[0].firstChild.textContent) === %s)`, label))
+	b.typeOver(fieldUnder("document", label), text)
+}
+
+// enterIn is enter within the last set of fields that has that legend.
+func (b browser) enterIn(legend, label, text string) {
+	b.t.Helper()
+	b.typeOver(fieldIn(legend, label), text)
+}
+
+func fieldIn(legend, label string) string {
+	return fieldUnder(script(`[...document.querySelectorAll('legend')].findLast(e => e.textContent === %s)?.parentNode`, legend), label)
+}
+
+func fieldUnder(parent, label string) string {
+	return `[...` + parent + script(`?.querySelectorAll('input, textarea') ?? []]
+		.find(e => (e.ariaLabel ?? e.labels[0].firstChild.textContent) === %s)`, label)
+}
+
+func (b browser) typeOver(field, text string) {
+	b.t.Helper()
+	b.focus(field)
 	eval[bool](b, `(document.activeElement.select(), true)`)
 	b.do(chromedp.KeyEvent(kb.Backspace + text))
 }

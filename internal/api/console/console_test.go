@@ -196,7 +196,6 @@ func TestAViewerWatchesLiveAndCannotRevoke(t *testing.T) {
 }
 
 func TestUsersTextStaysTextAndFitsAPhone(t *testing.T) {
-	const markup = `<img src=x onerror=alert(1)>"'&amp;WWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWW`
 	s := newServer(t)
 	s.Clock = -2 * time.Hour
 	lic := s.NewLicense(1)
@@ -207,28 +206,22 @@ func TestUsersTextStaysTextAndFitsAPhone(t *testing.T) {
 	admin := apitest.Read[api.Token](s.Admin("POST", "/tokens", script(`{"name":%s,"role":"admin"}`, markup)).Is(201))
 	b := browse(t, s.Handler)
 	b.do(chromedp.EmulateViewport(360, 740))
-	check := func(selector string) {
-		t.Helper()
-		b.until(script(`document.querySelector(%s)?.innerText.includes(%s)`, selector, markup[:28]))
-		expect.Equal(t, eval[int](b, `document.querySelectorAll('main img, dialog img').length`), 0)
-		expect.Equal(t, eval[int](b, `Math.max(...[...document.querySelectorAll('html, dialog')].map(e => e.scrollWidth - e.clientWidth))`), 0)
-	}
 
 	b.signIn(admin.Token)
-	check("tbody")
+	b.showsMarkupAsText("tbody")
 	b.press(markup)
 	b.press("Revoke " + markup)
-	check("dialog")
+	b.showsMarkupAsText("dialog")
 	b.press("Cancel")
-	check("tbody")
+	b.showsMarkupAsText("tbody")
 	b.press("Report")
-	check(".pair")
+	b.showsMarkupAsText(".pair")
 	b.press("Changes")
-	check(".chip")
+	b.showsMarkupAsText(".chip")
 	b.press("Terms")
 	b.press("Show the key")
 	b.until(`document.querySelector('.key')`)
-	check("h1")
+	b.showsMarkupAsText("h1")
 }
 
 func TestFailuresAreExplained(t *testing.T) {

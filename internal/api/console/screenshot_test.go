@@ -23,6 +23,7 @@ func TestScreenshots(t *testing.T) {
 	lic := busyLicense(s, 30)
 	fillPool(s, lic)
 	s.Admin("PUT", "/licenses/"+lic.ID+"/meters/renders", `{"daily_credits":50,"period_credits":2000}`).Is(200)
+	engineeringLicense(s)
 	b := browse(t, s.Handler)
 	shoot := func(page, landmark string) {
 		b.sees(landmark)
@@ -50,4 +51,17 @@ func TestScreenshots(t *testing.T) {
 		b.press(tab)
 		shoot(tab, landmark)
 	}
+
+	b.press("← Licenses")
+	b.press("Contoso Engineering")
+	shoot("features-seats", "Seats by feature")
+	b.press("Terms")
+	b.press("Add a feature")
+	shoot("features-terms", "New feature")
+	b.press("Report")
+	shoot("features-report", "How many seats")
+	b.press("Rules")
+	shoot("rules", "Edit the rules")
+	b.press("Edit the rules")
+	shoot("rules-form", "Group 2")
 }

@@ -80,3 +80,22 @@ func fillPool(s *apitest.Server, lic api.License) (stuck, waiter api.Lease) {
 	s.Clock = 0
 	return leases[4], waiter
 }
+
+func setRules(s *apitest.Server, lic api.License, rules string) {
+	s.Admin("PUT", "/licenses/"+lic.ID+"/rules", rules).Is(200)
+}
+
+// engineeringLicense sells only features. It has seats of gui reserved, one of
+// solver in overdraft, and the last four of hpc owed to a waiter.
+func engineeringLicense(s *apitest.Server) api.License {
+	lic := s.NewLicense(0, `"name":"Contoso Engineering"`,
+		`"features":{"gui":{"seats":5},"hpc":{"seats":16},"solver":{"seats":2,"overdraft":2,"expires_at":"2099-01-01T00:00:00Z"}}`)
+	s.Change(lic, `{"ttl_seconds":3600}`)
+	setRules(s, lic, `{"idle_seconds":1800,"groups":[
+		{"name":"ci","holders":["jenkins@*","*@build-??"],"max":{"solver":3,"gui":0},"max_borrow_seconds":0},
+		{"name":"design","holders":["anna@*"],"reserve":{"gui":2}}]}`)
+	s.Seat(lic, "ben@laptop", `"features":{"gui":1}`)
+	s.Seat(lic, "jenkins@build-01", `"features":{"solver":3,"hpc":12}`)
+	s.Checkout(lic, "chen@render-1", `"features":{"hpc":12}`, `"wait":true`).Is(202)
+	return lic
+}

@@ -3,14 +3,23 @@
 /**
  * @typedef {{name: string, role: 'viewer'|'manager'|'admin', license?: string}} Me
  *
- * @typedef {object} License
+ * @typedef {object} Feature One kind of seat. A license has the same figures for its own seats.
+ * @property {number} seats
+ * @property {number} used
+ * @property {number} waiting
+ * @property {number} [overdraft]
+ * @property {number} [overdraft_used] How many of the used seats are overdraft.
+ * @property {number} [reserved] Free seats that are kept for groups.
+ * @property {number} [owed] Free seats that are kept for a waiter.
+ * @property {string|null} [expires_at]
+ *
+ * @typedef {Feature & LicenseFields} License
+ * @typedef {object} LicenseFields
  * @property {string} id
  * @property {string} [reference]
  * @property {string} product
  * @property {string} name
- * @property {number} seats
- * @property {number} used
- * @property {number} waiting
+ * @property {Record<string, Feature>} [features]
  * @property {'active'|'suspended'} status
  * @property {string|null} expires_at
  * @property {number} ttl_seconds
@@ -22,6 +31,10 @@
  * @property {string[]} entitlements
  * @property {Record<string, string>} metadata
  * @property {string|null} last_used_at
+ *
+ * @typedef {{features?: Record<string, number>, group?: string}} Drawn What a lease holds or waits for.
+ * @typedef {{name: string, holders: string[], reserve?: Record<string, number>, max?: Record<string, number>, max_borrow_seconds?: number}} Group
+ * @typedef {{groups: Group[], idle_seconds?: number}} Rules
  *
  * @typedef {{me: Me, signal: AbortSignal}} PageContext The signal aborts when the user leaves the page.
  * @typedef {PageContext & {license: License}} LicenseContext

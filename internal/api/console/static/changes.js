@@ -13,6 +13,7 @@ const PAGE_SIZE = 50;
 const ACTIONS = {
   createLicense: 'Created the license',
   changeLicense: 'Changed the terms',
+  setRules: 'Changed the rules',
   replaceKey: 'Replaced the key',
   revokeLease: 'Revoked a lease',
   revokeLeases: 'Revoked leases',

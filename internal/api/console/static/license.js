@@ -6,6 +6,7 @@ import { h, userText } from './dom.js';
 import { date, secondsSince } from './format.js';
 import { metersTab } from './meters.js';
 import { reportTab } from './report.js';
+import { rulesTab } from './rules.js';
 import { seatsTab } from './seats.js';
 import { termsTab } from './terms.js';
 import { badge, loadInto, note } from './widgets.js';
@@ -16,6 +17,7 @@ const TABS = [
   { path: '', label: 'Seats', load: seatsTab },
   { path: 'report', label: 'Report', load: reportTab },
   { path: 'meters', label: 'Meters', load: metersTab },
+  { path: 'rules', label: 'Rules', load: rulesTab },
   { path: 'terms', label: 'Terms', load: termsTab },
   { path: 'changes', label: 'Changes', load: changesTab },
 ];

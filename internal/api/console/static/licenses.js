@@ -2,6 +2,7 @@
 
 import { call, pageQuery } from './api.js';
 import { fill, h, userText } from './dom.js';
+import { allFeatures, isExpired, keptSeats, seatsInUse } from './features.js';
 import { count, date, number, since } from './format.js';
 import { statusBadge, title } from './license.js';
 import { card, empty, form, gauge, note, table } from './widgets.js';
@@ -10,6 +11,31 @@ import { card, empty, form, gauge, note, table } from './widgets.js';
 
 const PAGE_SIZE = 150;
 const MAX_ROWS = 300;
+const MAX_FEATURES = 4;
+
+/** @param {import('./features.js').NamedFeature} feature @param {boolean} named */
+function featureUse(feature, named) {
+  const details = [
+    seatsInUse(feature),
+    feature.overdraft_used && `${number(feature.overdraft_used)} in overdraft`,
+    feature.waiting && `${number(feature.waiting)} waiting`,
+    keptSeats(feature),
+    feature.expires_at && (isExpired(feature) ? 'expired' : `until ${date(feature.expires_at)}`),
+  ];
+  return h('div', { class: 'use' },
+    named && [userText(feature.name), ': '],
+    details.filter(Boolean).join(', '),
+    gauge(feature.used, feature.seats, named ? `Seats of ${feature.name} in use` : 'Seats in use'));
+}
+
+/** @param {License} license */
+function seatUse(license) {
+  const features = allFeatures(license);
+  return [
+    ...features.slice(0, MAX_FEATURES).map((feature) => featureUse(feature, Boolean(license.features))),
+    features.length > MAX_FEATURES && note(`and ${count(features.length - MAX_FEATURES, 'other feature')}`),
+  ];
+}
 
 /** @param {License} license */
 const row = (license) => [
@@ -17,11 +43,7 @@ const row = (license) => [
     h('a', { href: `#/licenses/${license.id}` }, userText(title(license))),
     note(userText(license.product), ' · ', userText(license.reference ?? license.id)),
   ],
-  [
-    `${number(license.used)} of ${number(license.seats)}`,
-    license.waiting > 0 && `, ${number(license.waiting)} waiting`,
-    gauge(license.used, license.seats, 'Seats in use'),
-  ],
+  seatUse(license),
   statusBadge(license),
   license.expires_at ? date(license.expires_at) : 'Never',
   license.last_used_at ? since(license.last_used_at, ' ago') : 'Never',

@@ -2,19 +2,22 @@
 
 import { call, pageQuery } from './api.js';
 import { fill, fillKeepingFocus, h, userText } from './dom.js';
+import { allFeatures, capacity, drawnNote, featuresCard, freeSeats, keptSeats, overdraftInUse, seatsInUse } from './features.js';
 import { count, duration, moment, number, secondsSince, since } from './format.js';
 import { badge, card, empty, errorNotice, figures, form, gauge, note, openDialog, table, toast } from './widgets.js';
 
 /**
  * @typedef {import('./api.js').License} License
- * @typedef {{id: string, holder: string, acquired_at: string, expires_at: string, borrowed?: boolean, returned?: boolean}} Lease
- * @typedef {{id: string, holder: string, queued_at: string}} Waiter
+ * @typedef {import('./api.js').Drawn} Drawn
+ * @typedef {Drawn & {id: string, holder: string, acquired_at: string, expires_at: string, borrowed?: boolean, returned?: boolean}} Lease
+ * @typedef {Drawn & {id: string, holder: string, queued_at: string}} Waiter
  * @typedef {{license: License, leases: Lease[], waiters: Waiter[], more: boolean}} Pool
  */
 
 const REFRESH_MS = 5000;
 const PAGE_SIZE = 1000;
 const MAX_ROWS = 200;
+const MAX_WAITERS = 100; // The service lists no more than these.
 
 /** @param {string} id @param {number} pages @returns {Promise<Pool>} */
 async function readPool(id, pages) {
@@ -58,6 +61,23 @@ function revokeWarning(lease, license) {
   if (lease.borrowed) return 'The seat is free at once, but an offline machine can use it until the loan ends.';
   const freed = license.count_by === 'holder' ? 'The seat is free once this holder has no other lease.' : 'The seat is free at once.';
   return `${freed} If the application is still running, it is told to stop at its next heartbeat.`;
+}
+
+/** A sentence for each feature that has more seats in use than its seats and overdraft allow. @param {License} license */
+const excesses = (license) =>
+  allFeatures(license).filter((feature) => feature.used > capacity(feature)).map((feature) =>
+    `${count(feature.used - capacity(feature), 'seat')} more ${license.features ? `of ${feature.name} ` : ''}in use than the license has.`);
+
+/** The figures of a license that has no features. @param {Pool} pool */
+function ownFigures({ license, leases, waiters }) {
+  /** @type {Parameters<typeof figures>} */
+  const overdraft = license.overdraft ? [['Overdraft in use', overdraftInUse(license), 'Beyond the seats sold']] : [];
+  return figures(
+    ['In use', seatsInUse(license), gauge(license.used, license.seats, 'Seats in use')],
+    ...overdraft,
+    ['Free', number(freeSeats(license)), keptSeats(license) ? `And ${keptSeats(license)}` : 'Updated every 5 s'],
+    ['Waiting', number(license.waiting), waiters.length > 0 && `The first for ${duration(secondsSince(waiters[0].queued_at))}`],
+    ['Silent', number(leases.filter((lease) => isSilent(lease, license)).length), `No heartbeat for ${duration(license.ttl_seconds / 2)}`]);
 }
 
 /** @param {import('./api.js').LicenseContext} context */
@@ -105,9 +125,10 @@ export async function seatsTab({ me, signal, license: { id } }) {
   }
 
   function revokeExcess() {
+    const room = pool.license.features ? 'the seats and overdraft of each feature' : number(capacity(pool.license));
     openDialog({
       title: ['Revoke the excess?'],
-      content: [h('p', {}, `The seats that were taken last are revoked, until the rest fit into ${number(pool.license.seats)}.`)],
+      content: [h('p', {}, `The seats that were taken last are revoked, until the rest fit into ${room}.`)],
       verb: 'Revoke',
       async act() {
         /** @type {{revoked: number, still_counted: number}} */
@@ -124,6 +145,7 @@ export async function seatsTab({ me, signal, license: { id } }) {
       userText(lease.holder),
       isSilent(lease, pool.license) && badge('Silent', 'warn'),
       lease.borrowed && badge(lease.returned ? 'Ended, still counted' : 'Borrowed', 'plain'),
+      drawnNote(lease, pool.license),
     ],
     since(lease.acquired_at),
     renewal(lease, pool.license),
@@ -147,20 +169,20 @@ export async function seatsTab({ me, signal, license: { id } }) {
   }
 
   function draw() {
-    const { license, leases, waiters } = pool;
-    const free = license.seats - license.used;
-    fillKeepingFocus(excess, free < 0 && h('div', { class: 'notice warn' },
-      h('p', {}, `${count(-free, 'seat')} more in use than the license has.`),
+    const { license, waiters } = pool;
+    const tooMany = excesses(license);
+    fillKeepingFocus(excess, tooMany.length > 0 && h('div', { class: 'notice warn' },
+      h('p', {}, tooMany.join(' ')),
       mayRevoke && h('button', { id: 'revoke-excess', onclick: revokeExcess }, 'Revoke the excess')));
-    fill(totals, figures(
-      ['In use', `${number(license.used)} of ${number(license.seats)}`, gauge(license.used, license.seats, 'Seats in use')],
-      ['Free', number(Math.max(0, free)), 'Updated every 5 s'],
-      ['Waiting', number(license.waiting), waiters.length > 0 && `The first for ${duration(secondsSince(waiters[0].queued_at))}`],
-      ['Silent', number(leases.filter((lease) => isSilent(lease, license)).length), `No heartbeat for ${duration(license.ttl_seconds / 2)}`]));
+    fill(totals, license.features ? featuresCard(license) : ownFigures(pool));
     drawHolders();
-    fillKeepingFocus(queue, waiters.length > 0 && card('Queue', license.waiting > waiters.length && note(`The first ${waiters.length}`),
-      table(['Holder', 'Place', 'Waiting for', ''], waiters.map((waiter, i) =>
-        [userText(waiter.holder), i + 1, since(waiter.queued_at), revokeButton(waiter, 'The holder loses this place in the queue.')]))));
+    fillKeepingFocus(queue, waiters.length > 0 && card('Queue', waiters.length === MAX_WAITERS && note(`The first ${waiters.length}`),
+      table(['Holder', 'Place', 'Waiting for', ''], waiters.map((waiter, i) => [
+        [userText(waiter.holder), drawnNote(waiter, license)],
+        i + 1,
+        since(waiter.queued_at),
+        revokeButton(waiter, 'The holder loses this place in the queue.'),
+      ]))));
   }
 
   draw();

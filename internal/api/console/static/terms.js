@@ -2,55 +2,16 @@
 
 import { call, createLicense, Failure } from './api.js';
 import { fill, h, userText } from './dom.js';
-import { card, field, form, note, openDialog, toast } from './widgets.js';
+import { choice, dateTime, editFields, jsonObject, lines, termText, text, wholeNumber } from './editors.js';
+import { featureFields, OWN_OVERDRAFT } from './feature-fields.js';
+import { namedFeatures } from './features.js';
+import { date, number } from './format.js';
+import { card, form, note, openDialog, table, toast } from './widgets.js';
 
 /**
  * @typedef {import('./api.js').License} License
- * @typedef {License[keyof License]} Value
- *
- * @typedef {object} Editor How a value is edited. Empty text is null, which restores the default.
- * @property {(attributes: import('./dom.js').Attributes) => HTMLInputElement|HTMLSelectElement|HTMLTextAreaElement} control
- * @property {(value: Value) => string} write
- * @property {(text: string) => Value} read
- *
- * @typedef {{name: keyof License, label: string, editor: Editor, hint?: string, required?: boolean}} Term
+ * @typedef {import('./editors.js').Term} Term
  */
-
-/** @type {Editor} */
-const text = { control: (attributes) => h('input', attributes), write: String, read: String };
-/** @type {Editor} */
-const wholeNumber = { control: (attributes) => h('input', { ...attributes, type: 'number', min: 0 }), write: String, read: Number };
-/** @type {Editor} */
-const dateTime = {
-  control: (attributes) => h('input', { ...attributes, type: 'datetime-local' }),
-  write: (time) => String(time).slice(0, 'yyyy-mm-ddThh:mm'.length),
-  read: (typed) => `${typed}:00Z`,
-};
-/** @type {Editor} */
-const lines = {
-  control: (attributes) => h('textarea', { ...attributes, rows: 3, spellcheck: 'false' }),
-  write: (list) => /** @type {string[]} */ (list).join('\n'),
-  read: (typed) => typed.split('\n').map((line) => line.trim()).filter(Boolean),
-};
-/** @type {Editor} */
-const jsonObject = {
-  control: lines.control,
-  write: (object) => (Object.keys(object).length > 0 ? JSON.stringify(object, null, 2) : ''),
-  read(typed) {
-    try {
-      return JSON.parse(typed);
-    } catch {
-      throw new Failure('Metadata must be JSON, such as {"plan": "team"}.');
-    }
-  },
-};
-
-/** @param {Record<string, Value>} values The values by their labels, with the default first. @returns {Editor} */
-const choice = (values) => ({
-  control: (attributes) => h('select', attributes, Object.keys(values).map((label) => h('option', {}, label))),
-  write: (value) => Object.keys(values).find((label) => values[label] === value),
-  read: (label) => values[label],
-});
 
 /** @type {Term[]} */
 const TERMS = [
@@ -72,8 +33,9 @@ const TERMS = [
 /** @type {Term} */
 const REFERENCE = { name: 'reference', label: 'Reference', editor: text, hint: 'Your own id for it. Unique, and fixed.' };
 
-/** @param {Term} term @param {Partial<License>} license */
-const termText = ({ name, editor }, license) => ((license[name] ?? null) === null ? '' : editor.write(license[name]));
+/** A new license may leave out its own seats, if it has features. */
+const NEW_TERMS = TERMS.toSpliced(3, 0, REFERENCE).map((term) =>
+  (term.name === 'seats' ? { ...term, required: false, hint: 'May be empty if it has features.' } : term));
 
 /**
  * Saves only the terms that were edited, so that it undoes no one else's change to the others.
@@ -81,18 +43,22 @@ const termText = ({ name, editor }, license) => ((license[name] ?? null) === nul
  * @param {(edited: Partial<License>) => Promise<void>} save
  */
 function termsForm(terms, license, verb, save) {
-  const inputs = terms.map((term) => {
-    const control = term.editor.control({ name: term.name, required: term.required, autocomplete: 'off' });
-    if (term.name in license) control.value = termText(term, license);
-    return { ...term, control, before: control.value };
-  });
-  const fields = h('div', { class: 'fields' }, inputs.map(({ label, control, hint }) => field(label, control, hint)));
-  return form([fields], [h('button', { class: 'primary' }, verb)], async () => {
-    const edited = inputs.filter(({ control, before }) => control.value !== before);
-    if (edited.length === 0) return toast('Nothing was changed.');
-    await save(Object.fromEntries(edited.map(({ name, editor, control: { value } }) => [name, value === '' ? null : editor.read(value)])));
+  const fields = editFields(terms, license);
+  const features = featureFields(license);
+  return form([fields.element, features.element], [h('button', { class: 'primary' }, verb)], async () => {
+    const edited = { ...fields.edited(), ...(await features.edited()) };
+    if (Object.keys(edited).length === 0) return toast('Nothing was changed.');
+    await save(edited);
   });
 }
+
+/** The terms for those who may not change them. @param {License} license */
+const termsList = (license) => [
+  h('dl', { class: 'fields' }, (license.overdraft ? [...TERMS, OWN_OVERDRAFT] : TERMS).map((term) =>
+    h('div', {}, h('dt', {}, term.label), h('dd', {}, userText(termText(term, license) || '—'))))),
+  license.features && table(['Feature', 'Seats', 'Overdraft', 'Expires'], namedFeatures(license).map(({ name, seats, overdraft = 0, expires_at }) =>
+    [userText(name), number(seats), number(overdraft), expires_at ? date(expires_at) : 'With the license'])),
+];
 
 /** @param {License} license */
 function keyCard({ id }) {
@@ -118,10 +84,7 @@ function keyCard({ id }) {
 /** @param {import('./api.js').LicenseContext} context */
 export async function termsTab({ me, license }) {
   const reference = license.reference && note('Reference: ', userText(license.reference));
-  if (me.role !== 'admin') {
-    return card('Terms', reference, h('dl', { class: 'fields' }, TERMS.map((term) =>
-      h('div', {}, h('dt', {}, term.label), h('dd', {}, userText(termText(term, license) || '—'))))));
-  }
+  if (me.role !== 'admin') return card('Terms', reference, ...termsList(license));
   return [keyCard(license), card('Terms', reference, termsForm(TERMS, license, 'Save', async (edited) => {
     await call('PATCH', `/licenses/${license.id}`, edited);
     toast('Saved.');
@@ -134,7 +97,7 @@ export function newLicensePage() {
     h('a', { class: 'back', href: '#/' }, '← Licenses'),
     h('h1', { class: 'heading' }, 'New license'),
     card('Terms', note('Only the product and the seats are required.'),
-      termsForm(TERMS.toSpliced(3, 0, REFERENCE), {}, 'Create', async (terms) => {
+      termsForm(NEW_TERMS, {}, 'Create', async (terms) => {
         const { license: { id }, created } = await createLicense(terms);
         if (!created) throw new Failure(`The license ${id} already has this reference, and is unchanged. No license was created.`);
         toast('Created.');

@@ -14,6 +14,9 @@ export const badge = (text, tone) => h('span', { class: `badge ${tone}` }, text)
 /** @param {...Child} text */
 export const note = (...text) => h('p', { class: 'note' }, text);
 
+/** A button for what few people need. @param {string} label @param {() => void} onclick */
+export const quietButton = (label, onclick) => h('button', { type: 'button', class: 'quiet', onclick }, label);
+
 /** @param {string} title @param {string} advice */
 export const empty = (title, advice) => h('div', { class: 'empty' }, h('strong', {}, title), note(advice));
 

@@ -1,0 +1,74 @@
+// How a license's seats are used, feature by feature.
+
+import { h, userText } from './dom.js';
+import { date, number, secondsSince } from './format.js';
+import { badge, card, gauge, note, table } from './widgets.js';
+
+/**
+ * @typedef {import('./api.js').License} License
+ * @typedef {import('./api.js').Feature} Feature
+ * @typedef {Feature & {name: string}} NamedFeature
+ */
+
+/** The name of a license's own seats, where they stand beside its features. */
+export const DEFAULT = 'default';
+
+/** @param {Partial<License>} license @returns {NamedFeature[]} */
+export const namedFeatures = ({ features = {} }) => Object.keys(features).sort().map((name) => ({ name, ...features[name] }));
+
+/**
+ * The license's own seats and then its features. A license that sells only features has no own seats to show.
+ * @param {License} license @returns {NamedFeature[]}
+ */
+export function allFeatures(license) {
+  const { seats, overdraft, used, overdraft_used, waiting, reserved, owed } = license;
+  const own = { name: DEFAULT, seats, overdraft, used, overdraft_used, waiting, reserved, owed };
+  const sellsOnlyFeatures = license.features && !(seats || overdraft || used || waiting);
+  return sellsOnlyFeatures ? namedFeatures(license) : [own, ...namedFeatures(license)];
+}
+
+/** How many seats may be held at once. @param {Feature} feature */
+export const capacity = ({ seats, overdraft = 0 }) => seats + overdraft;
+
+/** @param {Feature} feature */
+export const isExpired = (feature) => Boolean(feature.expires_at) && secondsSince(feature.expires_at) >= 0;
+
+/** The seats that anyone could take now, overdraft included. @param {Feature} feature */
+export const freeSeats = (feature) => Math.max(0, capacity(feature) - feature.used - (feature.reserved ?? 0) - (feature.owed ?? 0));
+
+/** Such as "4 of 6". It leaves out the overdraft, which is shown apart. @param {Feature} feature */
+export const seatsInUse = ({ used, overdraft_used = 0, seats }) => `${number(used - overdraft_used)} of ${number(seats)}`;
+
+/** @param {Feature} feature */
+export const overdraftInUse = ({ overdraft_used = 0, overdraft }) => `${number(overdraft_used)} of ${number(overdraft)}`;
+
+/** Why seats that no one holds are not free. It is empty if there are none. @param {Feature} feature */
+export const keptSeats = ({ reserved, owed }) =>
+  [reserved && `${number(reserved)} reserved`, owed && `${number(owed)} owed to a waiter`].filter(Boolean).join(', ');
+
+/** @param {string} name */
+export const featureLabel = (name) => (name === DEFAULT ? `${DEFAULT} (own seats)` : name);
+
+/** What a lease holds or waits for, and its group. @param {import('./api.js').Drawn} lease @param {License} license */
+export function drawnNote({ features, group }, license) {
+  const drawn = Object.entries(features ?? (license.features ? { [DEFAULT]: 1 } : {}));
+  const chips = [...drawn.map(([name, seats]) => `${name} × ${number(seats)}`), ...(group ? [`group ${group}`] : [])];
+  return chips.length > 0 && note(...chips.map((chip) => h('span', { class: 'chip' }, userText(chip))));
+}
+
+/** @param {License} license */
+export function featuresCard(license) {
+  const features = allFeatures(license);
+  /** @type {{heading: string, cell: (feature: NamedFeature) => import('./dom.js').Child[], hidden?: boolean}[]} */
+  const columns = [
+    { heading: 'Feature', cell: (f) => [userText(featureLabel(f.name)), isExpired(f) && badge('Expired', 'bad')] },
+    { heading: 'In use', cell: (f) => [seatsInUse(f), gauge(f.used, f.seats, `Seats of ${f.name} in use`)] },
+    { heading: 'Overdraft in use', cell: (f) => [f.overdraft ? overdraftInUse(f) : '—'], hidden: !features.some((f) => f.overdraft) },
+    { heading: 'Free', cell: (f) => (isExpired(f) ? ['—'] : [number(freeSeats(f)), keptSeats(f) && note(keptSeats(f))]) },
+    { heading: 'Waiting', cell: (f) => [number(f.waiting)] },
+    { heading: 'Expires', cell: (f) => [f.expires_at ? date(f.expires_at) : '—'], hidden: !features.some((f) => f.expires_at) },
+  ];
+  const shown = columns.filter(({ hidden }) => !hidden);
+  return card('Seats by feature', note('Updated every 5 s'), h('div', { class: 'by-feature' },
+    table(shown.map(({ heading }) => heading), features.map((feature) => shown.map(({ cell }) => cell(feature))))));
+}

@@ -1,0 +1,103 @@
+// The part of the form for rules that edits one group.
+
+import { Failure } from './api.js';
+import { fill, h, userText } from './dom.js';
+import { editFields, lines, text, wholeNumber } from './editors.js';
+import { allFeatures, featureLabel } from './features.js';
+import { errorNotice, note, quietButton } from './widgets.js';
+
+/**
+ * @typedef {import('./api.js').License} License
+ * @typedef {import('./api.js').Group} Group
+ *
+ * @typedef {object} GroupFields
+ * @property {HTMLElement} element
+ * @property {() => import('./editors.js').Values} read
+ * @property {() => void} focus
+ * @property {(place: number, last: number) => void} showPlace Places are counted from 1.
+ * @property {(reason: string) => void} showRefusal
+ * @property {() => void} clearRefusal
+ */
+
+const ANY_OTHER = '*';
+
+/** With more rows than this, a group shows at first only the features that it names. */
+const MAX_OPEN_ROWS = 6;
+
+/** @type {import('./editors.js').Term[]} */
+const GROUP_TERMS = [
+  { name: 'name', label: 'Name', editor: text, required: true },
+  { name: 'holders', label: 'Holders', editor: lines, required: true, hint: 'One pattern on each line. * is any text, and ? one character.' },
+  { name: 'max_borrow_seconds', label: 'Longest loan (seconds)', editor: wholeNumber, hint: 'Empty for the license’s own limit. 0 denies borrowing.' },
+];
+
+/**
+ * One input for each feature. An empty one is left out, which is not the same as 0.
+ * @param {string} label @param {string[]} names @param {Record<string, number>} seats
+ */
+function seatInputs(label, names, seats) {
+  const before = new Map(Object.entries(seats));
+  const inputs = new Map(names.map((name) => [name, h('input', { type: 'number', min: 0, value: before.get(name), 'aria-label': `${label} of ${name}` })]));
+  const read = () => Object.fromEntries([...inputs].filter(([, { value }]) => value !== '').map(([name, { value }]) => [name, Number(value)]));
+  return { inputs, read };
+}
+
+/** @param {License} license @param {Partial<Group>} group */
+function limitFields(license, { reserve = {}, max = {} }) {
+  // A group may name a feature that the license has since lost. It gets a row, so that it can be cleared.
+  const named = Object.keys({ ...reserve, ...max });
+  const features = [...new Set([...allFeatures(license).map(({ name }) => name), ...named])].filter((name) => name !== ANY_OTHER);
+  const offersAnyOther = Boolean(license.features) || named.includes(ANY_OTHER);
+  const names = offersAnyOther ? [...features, ANY_OTHER] : features;
+  const reserves = seatInputs('Reserve', features, reserve);
+  const maxes = seatInputs('Max', names, max);
+
+  const rows = names.map((name) => h('div', { hidden: features.length > MAX_OPEN_ROWS && name !== ANY_OTHER && !named.includes(name) },
+    userText(name === ANY_OTHER ? '* (any other)' : featureLabel(name)), reserves.inputs.get(name) ?? h('span'), maxes.inputs.get(name)));
+  const showAll = quietButton('Show all features', () => {
+    rows.forEach((row) => (row.hidden = false));
+    showAll.remove();
+    rows[0].querySelector('input').focus();
+  });
+  const element = h('div', { class: 'limits' },
+    h('div', {}, ['Feature', 'Reserve', 'Max'].map((heading) => h('span', { class: 'note' }, heading))),
+    rows,
+    rows.some((row) => row.hidden) && showAll,
+    note('No one else may take reserved seats. A max of 0 denies the feature. An empty max is no limit', offersAnyOther ? ', unless * sets one.' : '.'));
+  return { element, read: () => ({ reserve: reserves.read(), max: maxes.read() }) };
+}
+
+/**
+ * @param {License} license @param {Partial<Group>} group
+ * @param {{move: (group: GroupFields, step: number) => void, remove: (group: GroupFields) => void}} list
+ * @returns {GroupFields}
+ */
+export function groupFields(license, group, { move, remove }) {
+  const terms = editFields(GROUP_TERMS, group);
+  const limits = limitFields(license, group);
+  const legend = h('legend');
+  const refusal = h('div', { class: 'slot', tabindex: -1 });
+  const buttons = h('div', { class: 'buttons' });
+  /** @param {string} label @param {string} fullLabel @param {() => void} onclick */
+  const button = (label, fullLabel, onclick) => h('button', { type: 'button', 'aria-label': fullLabel, onclick }, label);
+
+  /** @type {GroupFields} */
+  const fields = {
+    element: h('fieldset', {}, legend, refusal, terms.element, limits.element, buttons),
+    read: () => ({ ...terms.filled(), ...limits.read() }),
+    focus: () => terms.element.querySelector('input').focus(),
+    showPlace(place, last) {
+      fill(legend, `Group ${place}`);
+      fill(buttons,
+        place > 1 && button('Move up', `Move up group ${place}`, () => move(fields, -1)),
+        place < last && button('Move down', `Move down group ${place}`, () => move(fields, 1)),
+        button('Remove', `Remove group ${place}`, () => remove(fields)));
+    },
+    showRefusal(reason) {
+      fill(refusal, errorNotice(new Failure(reason)));
+      refusal.focus();
+    },
+    clearRefusal: () => fill(refusal),
+  };
+  return fields;
+}
