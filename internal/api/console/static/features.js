@@ -64,7 +64,7 @@ export function featuresCard(license) {
     { heading: 'Feature', cell: (f) => [userText(featureLabel(f.name)), isExpired(f) && badge('Expired', 'bad')] },
     { heading: 'In use', cell: (f) => [seatsInUse(f), gauge(f.used, f.seats, `Seats of ${f.name} in use`)] },
     { heading: 'Overdraft in use', cell: (f) => [f.overdraft ? overdraftInUse(f) : '—'], hidden: !features.some((f) => f.overdraft) },
-    { heading: 'Free', cell: (f) => (isExpired(f) ? ['—'] : [number(freeSeats(f)), keptSeats(f) && note(keptSeats(f))]) },
+    { heading: 'Free', cell: (f) => (isExpired(f) ? ['—'] : [number(freeSeats(f)), keptSeats(f) && note(`And ${keptSeats(f)}`)]) },
     { heading: 'Waiting', cell: (f) => [number(f.waiting)] },
     { heading: 'Expires', cell: (f) => [f.expires_at ? date(f.expires_at) : '—'], hidden: !features.some((f) => f.expires_at) },
   ];

@@ -16,16 +16,16 @@ const MAX_FEATURES = 4;
 /** @param {import('./features.js').NamedFeature} feature @param {boolean} named */
 function featureUse(feature, named) {
   const details = [
-    seatsInUse(feature),
     feature.overdraft_used && `${number(feature.overdraft_used)} in overdraft`,
-    feature.waiting && `${number(feature.waiting)} waiting`,
     keptSeats(feature),
     feature.expires_at && (isExpired(feature) ? 'expired' : `until ${date(feature.expires_at)}`),
-  ];
+  ].filter(Boolean);
   return h('div', { class: 'use' },
     named && [userText(feature.name), ': '],
-    details.filter(Boolean).join(', '),
-    gauge(feature.used, feature.seats, named ? `Seats of ${feature.name} in use` : 'Seats in use'));
+    seatsInUse(feature),
+    feature.waiting > 0 && `, ${number(feature.waiting)} waiting`,
+    gauge(feature.used, feature.seats, named ? `Seats of ${feature.name} in use` : 'Seats in use'),
+    details.length > 0 && note(details.join(', ')));
 }
 
 /** @param {License} license */

@@ -70,11 +70,9 @@ const excesses = (license) =>
 
 /** The figures of a license that has no features. @param {Pool} pool */
 function ownFigures({ license, leases, waiters }) {
-  /** @type {Parameters<typeof figures>} */
-  const overdraft = license.overdraft ? [['Overdraft in use', overdraftInUse(license), 'Beyond the seats sold']] : [];
   return figures(
     ['In use', seatsInUse(license), gauge(license.used, license.seats, 'Seats in use')],
-    ...overdraft,
+    license.overdraft && ['Overdraft in use', overdraftInUse(license), 'Beyond the seats sold'],
     ['Free', number(freeSeats(license)), keptSeats(license) ? `And ${keptSeats(license)}` : 'Updated every 5 s'],
     ['Waiting', number(license.waiting), waiters.length > 0 && `The first for ${duration(secondsSince(waiters[0].queued_at))}`],
     ['Silent', number(leases.filter((lease) => isSilent(lease, license)).length), `No heartbeat for ${duration(license.ttl_seconds / 2)}`]);

@@ -20,9 +20,9 @@ export const quietButton = (label, onclick) => h('button', { type: 'button', cla
 /** @param {string} title @param {string} advice */
 export const empty = (title, advice) => h('div', { class: 'empty' }, h('strong', {}, title), note(advice));
 
-/** @param {...[label: string, value: Child, detail?: Child]} items */
+/** @param {...[label: string, value: Child, detail?: Child]} items As with children, a falsy one is left out. */
 export const figures = (...items) =>
-  h('dl', { class: 'figures' }, items.map(([label, value, detail]) =>
+  h('dl', { class: 'figures' }, items.filter(Boolean).map(([label, value, detail]) =>
     h('div', {}, h('dt', {}, label), h('dd', {}, h('strong', {}, value), detail && note(detail)))));
 
 /** @param {number} value @param {number} max @param {string} label */
