@@ -8,10 +8,12 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	cdpbrowser "github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
@@ -155,6 +157,20 @@ func (b browser) press(label string) {
 	b.do(chromedp.KeyEvent(kb.Enter))
 }
 
+// download presses a button, and returns the file of that name which it saves.
+func (b browser) download(label, name string) string {
+	b.t.Helper()
+	downloads := b.t.TempDir()
+	_, err := chromedp.CallBrowser(b.ctx, cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: downloads})
+	expect.OK(b.t, err)
+	b.press(label)
+	var file []byte
+	for deadline := time.Now().Add(patience); len(file) == 0 && time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		file, _ = os.ReadFile(filepath.Join(downloads, name))
+	}
+	return string(file)
+}
+
 // enter types over what a field holds.
 func (b browser) enter(label, text string) {
 	b.t.Helper()
@@ -181,6 +197,13 @@ func (b browser) typeOver(field, text string) {
 	b.focus(field)
 	eval[bool](b, `(document.activeElement.select(), true)`)
 	b.do(chromedp.KeyEvent(kb.Backspace + text))
+}
+
+// choose picks an option of a list by typing its name.
+func (b browser) choose(label, option string) {
+	b.t.Helper()
+	b.focus(script(`[...document.querySelectorAll('select')].find(e => e.ariaLabel === %s)`, label))
+	b.do(chromedp.KeyEvent(option))
 }
 
 func (b browser) signIn(token string) {

@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	cdpbrowser "github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/chromedp"
 
 	"github.com/seatlease/seatlease/internal/api"
@@ -73,16 +72,9 @@ func TestAManagerFreesAStuckSeatAndReadsHowManyToBuy(t *testing.T) {
 	b.sees("2 more than the 6 you have", "hours of use")
 	b.lacks("Too little use")
 
-	downloads := t.TempDir()
-	_, err := chromedp.CallBrowser(b.ctx, cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: downloads})
-	expect.OK(t, err)
-	b.press("Download CSV")
-	var csv []byte
-	for deadline := time.Now().Add(patience); len(csv) == 0 && time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
-		csv, _ = os.ReadFile(filepath.Join(downloads, "usage-"+lic.ID+".csv"))
-	}
-	expect.Contains(t, string(csv), "\ufeffkind,name,")
-	expect.Contains(t, string(csv), "holder,\"\u200b"+team[0])
+	csv := b.download("Download CSV", "usage-"+lic.ID+".csv")
+	expect.Contains(t, csv, "\ufeffkind,name,")
+	expect.Contains(t, csv, "holder,\"\u200b"+team[0])
 
 	b.press("Changes")
 	b.sees("Revoked a lease", stuck.Holder, stuck.ID)

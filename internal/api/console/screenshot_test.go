@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
@@ -23,7 +24,9 @@ func TestScreenshots(t *testing.T) {
 	lic := busyLicense(s, 30)
 	fillPool(s, lic)
 	s.Admin("PUT", "/licenses/"+lic.ID+"/meters/renders", `{"daily_credits":50,"period_credits":2000}`).Is(200)
+	s.Clock = -30 * time.Minute
 	engineeringLicense(s)
+	s.Clock = 0
 	b := browse(t, s.Handler)
 	shoot := func(page, landmark string) {
 		b.sees(landmark)
@@ -59,6 +62,7 @@ func TestScreenshots(t *testing.T) {
 	b.press("Add a feature")
 	shoot("features-terms", "New feature")
 	b.press("Report")
+	b.choose("Feature", "solver")
 	shoot("features-report", "How many seats")
 	b.press("Rules")
 	shoot("rules", "Edit the rules")

@@ -38,7 +38,8 @@ export function dailyChart(days) {
       ]),
       days.flatMap((day, i) => [
         svg('rect', { class: day.denied_holders > 0 ? 'short' : 'used', x: x(i + 0.14), width: x(0.72), y: y(day.peak), height: height - y(day.peak), rx: 2 },
-          tooltip(`${date(day.date)}: peak ${day.peak} of ${day.seats}, full for ${number(day.full_hours)} h, ${day.denied_holders} turned away`)),
+          tooltip(`${date(day.date)}: peak ${day.peak} of ${day.seats}, full for ${number(day.full_hours)} h, ${day.denied_holders} turned away` +
+            (day.overdraft_hours ? `, ${number(day.overdraft_hours)} seat-hours of overdraft` : ''))),
         svg('line', { class: 'limit', x1: x(i), x2: x(i + 1), y1: y(day.seats), y2: y(day.seats) }),
       ]),
       labels.map(([day, at, anchor]) => svg('text', { x: x(at), y: height + 18, 'text-anchor': anchor }, date(days[day].date).split(',')[0]))),

@@ -3,26 +3,30 @@
 import { call, fetchFile, now } from './api.js';
 import { dailyChart, heatMap } from './charts.js';
 import { fill, h, userText } from './dom.js';
+import { allFeatures, featureLabel } from './features.js';
 import { count, date, duration, number, percent } from './format.js';
 import { badge, card, empty, errorNotice, figures, gauge, loadInto, note } from './widgets.js';
 
 /**
- * @typedef {{date: string, seats: number, peak: number, seat_hours: number, full_hours: number, denied_holders: number}} Day
+ * @typedef {{date: string, seats: number, peak: number, seat_hours: number, full_hours: number, denied_holders: number, overdraft_hours?: number}} Day
  * @typedef {object} Report
  * @property {string} from
  * @property {string} to
  * @property {number} seats
  * @property {number} peak
  * @property {number} seat_hours
+ * @property {number} [overdraft_hours]
  * @property {number} full_hours
  * @property {number} denied_holders
  * @property {number} released
  * @property {number} lapsed
  * @property {number} revoked
+ * @property {number} [idle]
  * @property {{waits: number, abandoned: number, mean_seconds: number, max_seconds: number}} queue
  * @property {Day[]} days
  * @property {number[][]} by_hour
  * @property {{holder: string, seat_hours: number, leases: number}[]} top_holders
+ * @property {{group: string, seat_hours: number, peak: number}[]} [groups]
  * @property {{seats: number, served: number}[]} what_if
  * @property {number} recommended_seats
  * @property {number} working_hours
@@ -68,6 +72,13 @@ function recommendation({ seats, recommended_seats: recommended, what_if: option
       ]))));
 }
 
+/** @param {Report['groups']} groups */
+function groupsCard(groups) {
+  const most = Math.max(...groups.map((use) => use.seat_hours));
+  return card('Use by group', note('Seat-hours, and the most seats at once'), ranking(groups.map((use) =>
+    [[use.group ? userText(use.group) : 'In no group'], use.seat_hours, most, `${number(use.seat_hours)}, peak ${number(use.peak)}`])));
+}
+
 /** @param {Report} report */
 function reportBody(report) {
   if (report.peak === 0 && report.denied_holders === 0) {
@@ -79,15 +90,18 @@ function reportBody(report) {
     recommendation(report),
     figures(
       ['Peak', count(report.peak, 'seat'), `${number(report.seat_hours)} seat-hours in all`],
+      report.overdraft_hours && ['Overdraft', number(report.overdraft_hours), 'Seat-hours beyond the seats sold'],
       ['Time full', report.full_hours < 1 ? duration(report.full_hours * 3600) : `${number(report.full_hours)} h`, `${count(report.denied_holders, 'holder')} turned away`],
       ['Waits in the queue', number(queue.waits),
         queue.waits > 0 && `Mean ${duration(queue.mean_seconds)}, longest ${duration(queue.max_seconds)}; ${number(queue.abandoned)} gave up`],
-      ['Leases that lapsed', number(report.lapsed), `${number(report.released)} released, ${number(report.revoked)} revoked`]),
+      ['Leases that lapsed', number(report.lapsed),
+        `${number(report.released)} released, ${number(report.revoked)} revoked${report.idle ? `, ${number(report.idle)} ended as idle` : ''}`]),
     card('Use against seats', note(`${date(report.from)} to ${date(report.to)}`), ...dailyChart(report.days)),
     h('div', { class: 'pair' },
       card('By hour of the week', note('Mean seats in use, UTC'), heatMap(report.by_hour)),
       card('Top holders', note('Seat-hours'), ranking(top.map((holder) =>
         [[userText(holder.holder)], holder.seat_hours, top[0].seat_hours, number(holder.seat_hours)])))),
+    report.groups && groupsCard(report.groups),
   ];
 }
 
@@ -95,9 +109,11 @@ function reportBody(report) {
 export async function reportTab({ license }) {
   const period = h('select', { 'aria-label': 'Period', onchange: draw }, PERIODS.map((days) =>
     h('option', { value: days, selected: days === DEFAULT_PERIOD }, `Last ${days} days`)));
+  const feature = license.features && h('select', { 'aria-label': 'Feature', onchange: draw }, allFeatures(license).map(({ name }) =>
+    h('option', { value: name }, featureLabel(name))));
   const errorSlot = h('div', { class: 'slot' });
   const body = h('div', { class: 'stack' });
-  const path = () => `/licenses/${license.id}/usage?${periodQuery(Number(period.value))}`;
+  const path = () => `/licenses/${license.id}/usage?${periodQuery(Number(period.value))}${feature ? `&feature=${encodeURIComponent(feature.value)}` : ''}`;
 
   function draw() {
     loadInto(body, async () => reportBody(await call('GET', path())));
@@ -106,9 +122,10 @@ export async function reportTab({ license }) {
   // The file is fetched first, because a plain link cannot send the Authorization header.
   async function download() {
     fill(errorSlot);
+    const fileName = `usage-${license.id}${feature ? `-${feature.value}` : ''}.csv`;
     try {
       const href = URL.createObjectURL(await fetchFile(`${path()}&format=spreadsheet`));
-      h('a', { href, download: `usage-${license.id}.csv` }).click();
+      h('a', { href, download: fileName }).click();
       URL.revokeObjectURL(href);
     } catch (failure) {
       fill(errorSlot, errorNotice(failure));
@@ -116,5 +133,5 @@ export async function reportTab({ license }) {
   }
 
   draw();
-  return [h('div', { class: 'bar' }, period, h('button', { onclick: download }, 'Download CSV')), errorSlot, body];
+  return [h('div', { class: 'bar' }, h('div', { class: 'buttons' }, feature, period), h('button', { onclick: download }, 'Download CSV')), errorSlot, body];
 }
