@@ -16,17 +16,20 @@ import (
 	"github.com/seatlease/seatlease/internal/metrics"
 	"github.com/seatlease/seatlease/internal/pool"
 	"github.com/seatlease/seatlease/internal/signing"
+	"github.com/seatlease/seatlease/internal/site"
 	"github.com/seatlease/seatlease/internal/table"
 	"github.com/seatlease/seatlease/internal/usage"
 )
 
 // Service is the parts that the routes call. Package host puts it together.
 type Service struct {
+	Name     string // sent with every answer, in [ServiceHeader]
 	Licenses *license.Store
 	Pools    *pool.Pools
 	Meters   *meter.Meters
 	Access   *access.Store
 	Usage    usage.Store
+	Sites    *site.Sites
 	Keyring  *signing.Keyring
 	Table    table.Table // for exports, which need a [table.Scanner]
 	Log      *slog.Logger
@@ -46,7 +49,7 @@ func All(s *Service, api huma.API) {
 // Admin is all that has no function of its own: the administrators' routes, the
 // pool view, and what is public.
 func Admin(s *Service, api huma.API) {
-	for _, mount := range []Routes{poolView, licenseRoutes, rulesRoutes, leaseAdminRoutes, meterAdminRoutes, usageRoutes, accessRoutes, backupRoutes, consoleRoutes, publicRoutes} {
+	for _, mount := range []Routes{poolView, licenseRoutes, rulesRoutes, lendingRoutes, siteRoutes, leaseAdminRoutes, meterAdminRoutes, usageRoutes, accessRoutes, backupRoutes, consoleRoutes, publicRoutes} {
 		mount(s, api)
 	}
 }

@@ -75,6 +75,7 @@ type Feature struct {
 	ExpiresAt *time.Time `json:"expires_at,omitempty" nullable:"false"`
 	Used      int        `json:"used" doc:"Seats under live leases."`
 	Waiting   int        `json:"waiting" doc:"Requests that wait for it."`
+	Lent      int        `json:"lent" doc:"Seats that sites have, and that cannot be taken here."`
 	SeatDetails
 }
 
@@ -90,8 +91,8 @@ func featureView(s pool.Status, name string) Feature {
 	feature, _ := s.Feature(name)
 	use := s.Use(name)
 	return Feature{
-		Seats: feature.Seats, ExpiresAt: expiryView(feature.ExpiresAt), Used: use.Used, Waiting: use.Waiting,
-		SeatDetails: SeatDetails{Overdraft: feature.Overdraft, OverdraftUsed: feature.OverdraftUsed(use.Used), Reserved: use.Reserved, Owed: use.Owed},
+		Seats: feature.Seats, ExpiresAt: expiryView(feature.ExpiresAt), Used: use.Used, Waiting: use.Waiting, Lent: s.Lent[name],
+		SeatDetails: SeatDetails{Overdraft: feature.Overdraft, OverdraftUsed: feature.OverdraftUsed(use.Used + s.Lent[name]), Reserved: use.Reserved, Owed: use.Owed},
 	}
 }
 

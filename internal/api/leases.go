@@ -9,9 +9,9 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
-	"github.com/seatlease/seatlease/internal/lib/invalid"
 	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/pool"
+	"github.com/seatlease/seatlease/internal/signing"
 )
 
 var forApplications = []string{"Applications"}
@@ -92,16 +92,14 @@ func (in *Repeatable) Resolve(ctx huma.Context) []error {
 type checkoutInput struct {
 	Bearer
 	Repeatable
-	Body CheckoutRequest
+	Sites string `header:"Seatlease-Sites" doc:"1, from a client that can verify the tokens of a site. A site refuses any other."`
+	Body  CheckoutRequest
 }
 
 func (s *Service) checkout(ctx context.Context, in *checkoutInput) (*leaseAnswer, error) {
 	key, err := license.ParseKey(in.token())
 	if err != nil {
 		return nil, err
-	}
-	if in.Body.BorrowSeconds != 0 && !s.Keyring.Satisfies(in.Body.Kids) {
-		return nil, invalid.Field("kids", "names no key that the service signs with, so the loan would be of no use and yet hold its seat; update the application")
 	}
 	features, err := license.ParseDraw(in.Body.Features)
 	if err != nil {
@@ -113,6 +111,8 @@ func (s *Service) checkout(ctx context.Context, in *checkoutInput) (*leaseAnswer
 		Holder:         in.Body.Holder,
 		Product:        in.Body.Product,
 		TrustedKeys:    in.Body.Kids,
+		ServiceKeys:    s.Keyring.KeyIDs(),
+		KnowsSites:     in.Sites == "1",
 		Features:       features,
 		Wait:           in.Body.Wait,
 		BorrowSeconds:  in.Body.BorrowSeconds,
@@ -187,7 +187,12 @@ func (s *Service) answerGrant(status int, grant pool.Grant, req TokenRequest) (o
 		out.Body.State, out.Body.Position = "waiting", grant.Position
 		return out, nil
 	}
-	out.Body.Token, err = s.Keyring.Sign(grant.Claims(req.Nonce), req.Kids)
+	if site := grant.License.Installed; site != nil {
+		header := site.TokenHeaders[signing.Choose(site.VendorKeyIDs, req.Kids)]
+		out.Body.Token, err = s.Keyring.SignAtSite(site.Key.ID, header, grant.Claims(req.Nonce))
+	} else {
+		out.Body.Token, err = s.Keyring.Sign(grant.Claims(req.Nonce), req.Kids)
+	}
 	return out, err
 }
 

@@ -97,7 +97,9 @@ type License struct {
 	Seats     int    `json:"seats"`
 	Used      int    `json:"used" doc:"Seats under live leases."`
 	Waiting   int    `json:"waiting"`
+	Lent      int    `json:"lent,omitempty" doc:"Seats that sites have, and that cannot be taken here."`
 	SeatDetails
+	Certificate      *Certificate       `json:"certificate,omitempty" doc:"Only at a site, where the terms are the vendor's."`
 	Features         map[string]Feature `json:"features,omitempty" doc:"By name. The figures above are of the license's own seats."`
 	Status           license.Status     `json:"status" enum:"active,suspended"`
 	ExpiresAt        *time.Time         `json:"expires_at"`
@@ -124,6 +126,7 @@ func licenseView(s pool.Status) License {
 		Seats:            s.Seats,
 		Used:             own.Used,
 		Waiting:          own.Waiting,
+		Lent:             own.Lent,
 		SeatDetails:      own.SeatDetails,
 		Features:         featureViews(s),
 		ExpiresAt:        expiryView(s.ExpiresAt),

@@ -155,7 +155,9 @@ func (s *Service) viewLicense(ctx context.Context, id string) (License, error) {
 	if err != nil {
 		return License{}, err
 	}
-	return licenseView(status), nil
+	view := licenseView(status)
+	view.Certificate, err = s.certificateView(ctx, status.License)
+	return view, err
 }
 
 func (s *Service) showLicense(ctx context.Context, in *LicensePath) (*answer[License], error) {

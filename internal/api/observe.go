@@ -15,6 +15,10 @@ import (
 // RequestTimeout bounds the store calls of one request.
 const RequestTimeout = 10 * time.Second
 
+// ServiceHeader names the service that gave an answer. A client may have the addresses of
+// several, and only the one that granted a lease can say that it has ended.
+const ServiceHeader = "Seatlease-Service"
+
 const requestIDLength = 16
 
 // exchange is what one request leaves for the log.
@@ -41,6 +45,9 @@ func (s *Service) observe(mux *http.ServeMux) http.Handler {
 		r = r.WithContext(ctx)
 		r.Header.Set("Content-Type", "application/json") // whatever was said, so that curl -d works
 		w.Header().Set("X-Request-Id", ex.id)
+		if s.Name != "" {
+			w.Header().Set(ServiceHeader, s.Name)
+		}
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 

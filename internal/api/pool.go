@@ -25,6 +25,7 @@ type Pool struct {
 	Seats     int        `json:"seats"`
 	Used      int        `json:"used" doc:"Seats under live leases."`
 	Waiting   int        `json:"waiting"`
+	Lent      int        `json:"lent,omitempty" doc:"Seats that sites have, and that cannot be taken here."`
 	SeatDetails
 	Features   map[string]Feature `json:"features,omitempty" doc:"By name. The figures above are of the license's own seats."`
 	Leases     []Teammate         `json:"leases" nullable:"false"`
@@ -82,7 +83,7 @@ func (s *Service) showPool(ctx context.Context, in *poolInput) (*answer[Pool], e
 	own := featureView(status, license.Default)
 	return &answer[Pool]{Pool{
 		Product: status.Product, ExpiresAt: expiryView(status.ExpiresAt),
-		Seats: own.Seats, Used: own.Used, Waiting: own.Waiting, SeatDetails: own.SeatDetails, Features: featureViews(status),
+		Seats: own.Seats, Used: own.Used, Waiting: own.Waiting, Lent: own.Lent, SeatDetails: own.SeatDetails, Features: featureViews(status),
 		Leases:     views(leases, func(l pool.Lease) Teammate { return Teammate{l.Holder, l.AcquiredAt.UTC(), drawnView(l)} }),
 		Waiters:    views(waiters, func(l pool.Lease) Waiter { return Waiter{"", l.Holder, l.QueuedAt.UTC(), drawnView(l)} }),
 		NextCursor: next,

@@ -14,6 +14,7 @@ import (
 	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/meter"
 	"github.com/seatlease/seatlease/internal/pool"
+	"github.com/seatlease/seatlease/internal/site"
 	"github.com/seatlease/seatlease/internal/table"
 )
 
@@ -28,6 +29,7 @@ type Problem struct {
 	Feature   string `json:"feature,omitempty" doc:"The feature that a checkout was refused for."`
 	Reason    string `json:"reason,omitempty" enum:"held,reserved,owed" doc:"With no_seats and feature: whether its seats are held, reserved for other groups, or owed to a waiter."`
 	Group     string `json:"group,omitempty" doc:"The holder's group, if its max is why a checkout was refused."`
+	Site      string `json:"site,omitempty" doc:"With license_expired: it is this site's certificate that gives no service, so another address may."`
 
 	// With insufficient_credits: the balance.
 	Daily        *int64 `json:"daily,omitempty"`
@@ -64,6 +66,12 @@ var meanings = []struct {
 	{license.ErrWrongProduct, 403, "wrong_product", "The license is for another product. Use this product's key."},
 	{pool.ErrFeatureEnded, 403, "feature_not_licensed", "The lease has ended, because one of its features was removed or has expired. Contact the vendor."},
 	{access.ErrForbidden, 403, "forbidden", "The token's role, or the license that it is limited to, does not allow this. Ask the vendor."},
+	{license.ErrVendorOnly, 403, "forbidden", "This service is a site for the license. Its terms, its key, its deletion and its other sites are the vendor's to see to."},
+	{site.ErrUnknown, 401, "invalid_credentials", "No site of this name has this key and machine. Send the vendor a new request."},
+	{site.ErrNotRenewed, 403, "forbidden", "The site has been ended, or made an offline one, so it gets no further certificate. Contact the vendor."},
+	{pool.ErrSitesUnknown, 422, "invalid_request", "This server is a site, whose leases this version of the application cannot verify. Update the application. (A client that can sends the header Seatlease-Sites: 1.)"},
+	{site.ErrNotFound, 404, "not_found", "The license has no site of this name."},
+	{meter.ErrAtSite, 404, "not_found", "This server is a site, and meters stay with the vendor. Use the vendor's address for credits."},
 	{access.ErrNotFound, 404, "not_found", "No token has this id."},
 	{errNoRoute, 404, "not_found", "No route has this method and path. /openapi.json lists them."},
 	{license.ErrNotFound, 404, "not_found", "No license has this id."},
@@ -96,6 +104,12 @@ func explain(err error) Problem {
 	}
 	if unlicensed, ok := errors.AsType[*license.FeatureError](err); ok {
 		return explainUnlicensed(unlicensed)
+	}
+	if stopped, ok := errors.AsType[*license.SiteError](err); ok {
+		return explainStoppedSite(stopped)
+	}
+	if short, ok := errors.AsType[*pool.CannotLendError](err); ok {
+		return explainCannotLend(short)
 	}
 	if short, ok := errors.AsType[*meter.InsufficientError](err); ok {
 		b := balanceView(short.Balance)

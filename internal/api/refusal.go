@@ -64,6 +64,17 @@ func explainUnlicensed(e *license.FeatureError) Problem {
 	return Problem{Status: 403, Code: "feature_not_licensed", Detail: detail, Feature: e.Feature}
 }
 
+func explainStoppedSite(e *license.SiteError) Problem {
+	detail := fmt.Sprintf("The site %s gives no seats, because %v. Tell its administrator.", e.Site, e)
+	return Problem{Status: 403, Code: "license_expired", Detail: detail, Site: e.Site}
+}
+
+func explainCannotLend(e *pool.CannotLendError) Problem {
+	detail := fmt.Sprintf("Only free seats can be lent. The license has %d %s, %d are held here, and %d more would have to be free. Wait, or revoke leases.",
+		e.Seats, seatsOf(e.Feature), e.Used, e.Missing)
+	return Problem{Status: 409, Code: "no_seats", Detail: detail, Seats: &e.Seats, Feature: e.Feature, Reason: string(pool.Held)}
+}
+
 func seatsOf(feature string) string {
 	if feature == license.Default {
 		return "seats"

@@ -22,12 +22,13 @@ func newToken(s *apitest.Server, role, licenseID string) api.Token {
 // leastRole is stated apart from the routes, so that a new one fails until somebody has decided.
 var leastRole = map[string]string{
 	"showOwnToken": "viewer", "listLicenses": "viewer", "showLicense": "viewer", "listLeases": "viewer", "listChanges": "viewer",
-	"listMeters": "viewer", "showMeter": "viewer", "listLedger": "viewer", "reportUsage": "viewer", "showRules": "viewer",
+	"listMeters": "viewer", "showMeter": "viewer", "listLedger": "viewer", "reportUsage": "viewer", "showRules": "viewer", "listSites": "viewer",
 
 	"revokeLease": "manager", "revokeLeases": "manager", "setRules": "manager",
 
 	"createLicense": "admin", "changeLicense": "admin", "deleteLicense": "admin", "showKey": "admin", "replaceKey": "admin",
 	"auditLicense": "admin", "setMeter": "admin", "renewMeter": "admin", "exportItems": "admin",
+	"issueSite": "admin", "endSite": "admin", "requestSite": "admin", "installSite": "admin",
 	"createToken": "admin", "listTokens": "admin", "revokeToken": "admin", "listTokenChanges": "admin",
 }
 

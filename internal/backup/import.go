@@ -13,6 +13,7 @@ import (
 	"github.com/seatlease/seatlease/internal/meter"
 	"github.com/seatlease/seatlease/internal/metrics"
 	"github.com/seatlease/seatlease/internal/pool"
+	"github.com/seatlease/seatlease/internal/site"
 	"github.com/seatlease/seatlease/internal/table"
 )
 
@@ -100,6 +101,9 @@ func (f *File) mend(ctx context.Context, t table.Table, progress Progress) error
 		mends.Go(func() error {
 			return retryLong(ctx, func() error {
 				if err := licenses.Restore(ctx, f.licenses, id); err != nil {
+					return err
+				}
+				if err := site.Restore(ctx, t, licenses, id); err != nil {
 					return err
 				}
 				return pools.Restore(ctx, id)

@@ -25,7 +25,16 @@ var (
 
 // CheckUsable is [table.CheckFormat], but knows an unfinished import by name.
 func CheckUsable(ctx context.Context, t table.Table) error {
-	err := table.CheckFormat(ctx, t)
+	return nameUnfinished(ctx, t, table.CheckFormat(ctx, t))
+}
+
+// Open is [table.Open], but knows an unfinished import by name.
+func Open(ctx context.Context, t table.Table) (serviceName string, err error) {
+	serviceName, err = table.Open(ctx, t)
+	return serviceName, nameUnfinished(ctx, t, err)
+}
+
+func nameUnfinished(ctx context.Context, t table.Table, err error) error {
 	if err != nil {
 		if found, _ := table.GetOne[stamp](ctx, t, table.FormatKey); found.Importing != "" {
 			return ErrUnfinished

@@ -4,6 +4,7 @@ package host
 
 import (
 	"log/slog"
+	"net/http"
 	"time"
 
 	"github.com/seatlease/seatlease/internal/access"
@@ -13,6 +14,7 @@ import (
 	"github.com/seatlease/seatlease/internal/metrics"
 	"github.com/seatlease/seatlease/internal/pool"
 	"github.com/seatlease/seatlease/internal/signing"
+	"github.com/seatlease/seatlease/internal/site"
 	"github.com/seatlease/seatlease/internal/table"
 	"github.com/seatlease/seatlease/internal/usage"
 )
@@ -20,8 +22,11 @@ import (
 // Config is what a service stands on.
 type Config struct {
 	Table      table.Table
-	Keyring    *signing.Keyring // may be empty where only Release and Reap are used
-	AdminToken string           // the root token; may be empty
+	Keyring    *signing.Keyring  // may be empty where only Release and Reap are used
+	AdminToken string            // the root token; may be empty
+	Name       string            // by which clients tell this service from others; may be empty
+	MachineID  string            // which a site's certificate can be bound to; empty on a table that many machines share
+	Transport  http.RoundTripper // by which a site reaches its vendors; nil means the default
 	Log        *slog.Logger
 	Now        func() time.Time // nil means time.Now
 	Metrics    metrics.Recorder // nil means none
@@ -44,17 +49,24 @@ func New(cfg Config) Service {
 	}
 	counted := metrics.CountConflicts(cfg.Table, cfg.Metrics)
 	licenses := license.NewStore(counted, cfg.Keyring.LicenseSeeds(), cfg.Now)
+	licenses.Identity = license.Identity{KeyIDs: cfg.Keyring.KeyIDs(), Machine: site.MachineHash(cfg.MachineID)}
 	pools := pool.New(counted, licenses, cfg.Now, cfg.Metrics, cfg.Limits)
 	admins := access.NewStore(counted, cfg.AdminToken, cfg.Now)
+	reports := usage.Store{Table: cfg.Table, Licenses: licenses, Pools: pools, Access: admins, Now: cfg.Now}
 	return Service{now: cfg.Now, Service: &api.Service{
+		Name:     cfg.Name,
 		Licenses: licenses,
 		Pools:    pools,
 		Meters:   meter.New(counted, licenses, cfg.Now),
 		Access:   admins,
-		Usage:    usage.Store{Table: cfg.Table, Licenses: licenses, Pools: pools, Access: admins, Now: cfg.Now},
-		Keyring:  cfg.Keyring,
-		Table:    cfg.Table,
-		Log:      cfg.Log,
-		Metrics:  cfg.Metrics,
+		Usage:    reports,
+		Sites: &site.Sites{
+			Table: counted, Licenses: licenses, Pools: pools, Access: admins, Usage: reports, Keyring: cfg.Keyring,
+			Now: cfg.Now, Log: cfg.Log, Metrics: cfg.Metrics, Transport: cfg.Transport, Installed: make(chan struct{}, 1),
+		},
+		Keyring: cfg.Keyring,
+		Table:   cfg.Table,
+		Log:     cfg.Log,
+		Metrics: cfg.Metrics,
 	}}
 }

@@ -3,13 +3,33 @@ package host
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/seatlease/seatlease/internal/metrics"
 	"github.com/seatlease/seatlease/internal/pool"
 )
 
-// Reap runs the reaper once, and logs what it did.
+// Reap runs the reaper once, and logs what it did. Certificates come first, since a
+// site stops without them, while a pool needs no reaper.
 func (s Service) Reap(ctx context.Context) (pool.Reaped, error) {
+	_, sitesErr := s.MaintainSites(ctx, 0)
+	reaped, err := s.Sweep(ctx)
+	return reaped, errors.Join(sitesErr, err)
+}
+
+// MaintainSites is [site.Sites.Maintain], with its failure logged.
+func (s Service) MaintainSites(ctx context.Context, limit time.Duration) (pause time.Duration, err error) {
+	if pause, err = s.Sites.Maintain(ctx, limit); ctx.Err() != nil {
+		return pause, nil // The next run goes on.
+	}
+	if err != nil {
+		s.Log.ErrorContext(ctx, "reaper failed", "error", err)
+	}
+	return pause, err
+}
+
+// Sweep is the rest of the reaper's run: it ends lapsed leases, and summarizes finished days.
+func (s Service) Sweep(ctx context.Context) (pool.Reaped, error) {
 	reaped, err := s.Pools.Reap(ctx)
 	if !reaped.Unfinished {
 		err = errors.Join(err, s.Usage.Summarize(ctx))

@@ -1,6 +1,7 @@
 package license
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -17,10 +18,13 @@ type PoolOps func(ctx context.Context, before, after License) ([]table.Op, error
 // Change edits a license's terms. The edit may be called more than once.
 func (s *Store) Change(ctx context.Context, id string, edit func(*Terms) error, pool PoolOps) error {
 	return s.change(ctx, id, pool, func(l *License) ([]table.Op, error) {
+		if l.Installed != nil {
+			return nil, ErrVendorOnly
+		}
 		if err := edit(&l.Terms); err != nil {
 			return nil, err
 		}
-		return nil, l.normalize()
+		return nil, cmp.Or(l.normalize(), l.checkRenewedShares())
 	})
 }
 
@@ -28,6 +32,9 @@ func (s *Store) Change(ctx context.Context, id string, edit func(*Terms) error, 
 // one lose their seats.
 func (s *Store) ReplaceKey(ctx context.Context, id string, pool PoolOps) error {
 	return s.change(ctx, id, pool, func(l *License) ([]table.Op, error) {
+		if l.Installed != nil {
+			return nil, ErrVendorOnly
+		}
 		s.setKey(l, code.Random(saltLength))
 		return nil, nil
 	})
@@ -35,25 +42,25 @@ func (s *Store) ReplaceKey(ctx context.Context, id string, pool PoolOps) error {
 
 // RaiseFormat prepares a license for a lease that needs a later format than its terms do.
 func (s *Store) RaiseFormat(ctx context.Context, id string, format int, pool PoolOps) error {
-	err := s.change(ctx, id, pool, func(l *License) ([]table.Op, error) {
+	return s.change(ctx, id, pool, func(l *License) ([]table.Op, error) {
 		if l.Format >= format {
-			return nil, errAlreadyRaised
+			return nil, ErrNoChange
 		}
 		l.Format = format
 		return nil, nil
 	})
-	if errors.Is(err, errAlreadyRaised) {
-		return nil
-	}
-	return err
 }
-
-var errAlreadyRaised = errors.New("another request has raised the format")
 
 // Delete marks a license as deleted and frees its reference. Sweeps end its
 // leases and then remove it.
 func (s *Store) Delete(ctx context.Context, id string, pool PoolOps) error {
 	return s.change(ctx, id, pool, func(l *License) (ops []table.Op, _ error) {
+		if l.Installed != nil {
+			return nil, ErrVendorOnly
+		}
+		if err := l.checkNothingLent(table.At(s.now())); err != nil {
+			return nil, err
+		}
 		if l.Reference != "" {
 			ops = append(ops, table.Delete(referenceKey(l.Reference)))
 		}
@@ -65,27 +72,42 @@ func (s *Store) Delete(ctx context.Context, id string, pool PoolOps) error {
 	})
 }
 
-// change applies an edit to the latest version of a license. The edit returns what
-// else must be written with it.
+// ErrNoChange is how an edit says that the license is as it should be. It is no error to the caller.
+var ErrNoChange = errors.New("nothing to change")
+
 func (s *Store) change(ctx context.Context, id string, pool PoolOps, edit func(*License) ([]table.Op, error)) error {
-	return table.DoOnce(ctx, s.table, func(receipt table.Op) error {
+	_, err := s.changed(ctx, id, pool, edit)
+	return err
+}
+
+// changed applies an edit to the latest version of a license, and returns the result.
+// The edit returns what else must be written with it.
+func (s *Store) changed(ctx context.Context, id string, pool PoolOps, edit func(*License) ([]table.Op, error)) (License, error) {
+	return table.Once(ctx, s.table, func(receipt table.Op) (License, error) {
 		before, err := s.Get(ctx, id)
-		if err != nil {
-			return err
-		}
-		if err := before.Writable(); err != nil {
-			return err
+		if err := cmp.Or(err, before.Writable()); err != nil {
+			return License{}, err
 		}
 		after := before
 		after.Version++
 		after.Features = maps.Clone(before.Features)
 		ops, err := edit(&after)
-		if err != nil {
-			return err
+		if errors.Is(err, ErrNoChange) {
+			return before, nil
 		}
-		_, err = s.write(ctx, before, after, pool, append([]table.Op{receipt}, ops...))
-		return err
+		if err != nil {
+			return License{}, err
+		}
+		return s.write(ctx, before, after, pool, append([]table.Op{receipt}, ops...))
 	})
+}
+
+// Put returns the op that stores a license. At a site, that leaves out all that comes from the certificate.
+func (l License) Put() table.Op {
+	if l.Certificate != "" {
+		l.Terms, l.KeyHash, l.KeyNumber = Terms{}, "", 0
+	}
+	return table.Put(ItemKey(l.ID), l)
 }
 
 // write is the one transaction that stores a license.
@@ -94,9 +116,11 @@ func (s *Store) write(ctx context.Context, before, after License, pool PoolOps, 
 	if format := max(formatOf(after), after.Format); format > max(before.Format, table.FirstFormat) {
 		after.Format, ops = format, append(ops, table.RaiseFormat(format))
 	}
-	put := table.Put(ItemKey(after.ID), after)
+	put := after.Put()
 	if before.ID != "" {
 		put = put.If("change-from-latest", before.Unchanged()) // or one of two changes is lost
+	} else if after.Certificate != "" {
+		put = put.If("installed-license-is-new", table.Absent()) // or a second install resets the counter under the first one's leases
 	}
 	poolOps, err := pool(ctx, before, after)
 	if err != nil {

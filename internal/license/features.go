@@ -15,8 +15,9 @@ const Default = "default"
 
 // The limits on features.
 const (
-	MaxFeatures      = 64 // of one license
-	MaxDrawnFeatures = 8  // in one checkout
+	MaxSeats         = 100_000 // of one feature, and as many again of overdraft
+	MaxFeatures      = 64      // of one license
+	MaxDrawnFeatures = 8       // in one checkout
 )
 
 // Feature is one kind of seat.
@@ -37,13 +38,6 @@ func (t Terms) Feature(name string) (feature Feature, found bool) {
 	}
 	feature, found = t.Features[name]
 	return feature, found
-}
-
-// Capacity is how many seats of a feature may be held at once. It is zero for one
-// that the license lacks.
-func (t Terms) Capacity(name string) int {
-	feature, _ := t.Feature(name)
-	return feature.Seats + feature.Overdraft
 }
 
 // FeatureError means that a license lacks a feature, or that the feature has expired.

@@ -30,6 +30,16 @@ type License struct {
 	GroupsHash  string `dynamodbav:"groupsHash,omitempty"` // absent if there are no groups
 	IdleSeconds int    `dynamodbav:"idleSeconds,omitempty"`
 
+	// At the vendor: its sites, and what they had when the license was read.
+	Sites []Site         `dynamodbav:"sites,omitempty"`
+	Lent  map[string]int `dynamodbav:"-"`
+
+	// At a site: the vendor's certificate, as it is stored and as it was read. OverShare
+	// says that leases from a larger share may remain.
+	Certificate string     `dynamodbav:"certificate,omitempty"`
+	Installed   *Installed `dynamodbav:"-"`
+	OverShare   bool       `dynamodbav:"overShare,omitempty"`
+
 	// The salt gives the key only together with a signing secret.
 	KeySalt string `dynamodbav:"keySalt"`
 	KeyHash string `dynamodbav:"keyHash"`
@@ -71,6 +81,8 @@ func (l License) Usable(now table.Time) error {
 		return ErrSuspended
 	case l.ExpiresAt != nil && now >= *l.ExpiresAt:
 		return ErrExpired
+	case l.Installed != nil:
+		return l.Installed.Usable(now)
 	}
 	return nil
 }
@@ -87,7 +99,7 @@ func (l License) Writable() error { return table.KnownFormat("license "+l.ID, l.
 // formatOf returns the oldest stored format that can express a license. It is a
 // variable so that a test can play a newer program.
 var formatOf = func(l License) int {
-	if len(l.Features) > 0 || l.Overdraft > 0 || l.GroupsHash != "" || l.IdleSeconds > 0 {
+	if len(l.Features) > 0 || l.Overdraft > 0 || l.GroupsHash != "" || l.IdleSeconds > 0 || len(l.Sites) > 0 || l.Certificate != "" {
 		return table.FeaturesFormat
 	}
 	return table.FirstFormat

@@ -3,9 +3,11 @@ package license
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/seatlease/seatlease/internal/table"
 )
@@ -15,6 +17,7 @@ import (
 type Inventory struct {
 	references map[string]string // of every license, by id
 	owners     map[string]owner  // by reference
+	decoder    *Store            // which has no table
 }
 
 // owner is the newest license that has a reference.
@@ -25,7 +28,7 @@ type owner struct {
 
 // NewInventory returns an empty inventory.
 func NewInventory() *Inventory {
-	return &Inventory{references: map[string]string{}, owners: map[string]owner{}}
+	return &Inventory{references: map[string]string{}, owners: map[string]owner{}, decoder: NewStore(nil, nil, time.Now)}
 }
 
 // Note takes in an item of any kind.
@@ -34,7 +37,10 @@ func (v *Inventory) Note(item table.Item) error {
 	if item.Key() != ItemKey(id) {
 		return nil
 	}
-	l, err := table.Decode[License](item)
+	l, err := v.decoder.DecodeEvenDeleted(item)
+	if err == nil && l.ID != id {
+		err = fmt.Errorf("the item of license %s holds another", id)
+	}
 	v.references[id] = l.Reference
 	if l.Reference != "" && !l.Deleted && l.CreatedAt >= v.owners[l.Reference].createdAt {
 		v.owners[l.Reference] = owner{id, l.CreatedAt}
@@ -80,7 +86,7 @@ func (s *Store) Restore(ctx context.Context, v *Inventory, id string) error {
 		l.Deleted, l.Listing, changed = true, "", true
 	}
 	if changed {
-		ops = append(ops, table.Put(ItemKey(id), l))
+		ops = append(ops, l.Put())
 	}
 	if len(ops) == 0 {
 		return nil

@@ -95,7 +95,7 @@ func parseMax(place string, typed map[string]int, terms Terms) (map[string]int, 
 }
 
 // maxGroupSeats is the most that a feature's seats and overdraft can be together.
-const maxGroupSeats = 200_000
+const maxGroupSeats = 2 * MaxSeats
 
 func checkSeats(place string, seats int) error {
 	if seats < 0 || seats > maxGroupSeats {

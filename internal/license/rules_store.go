@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"sync"
 
 	"github.com/seatlease/seatlease/internal/lib/code"
 	"github.com/seatlease/seatlease/internal/table"
@@ -78,31 +77,4 @@ func (s *Store) readGroups(ctx context.Context, id string) (groupsItem, error) {
 		err = nil
 	}
 	return item, err
-}
-
-// groupsCache spares a checkout the reading of its groups. It goes by their hash,
-// so an entry is never out of date.
-type groupsCache struct {
-	mu     sync.Mutex
-	byHash map[string]Groups
-	bytes  int
-}
-
-// maxCachedBytes counts the groups as JSON. A cache that has more starts afresh.
-const maxCachedBytes = 2 << 20
-
-func (c *groupsCache) get(hash string) (Groups, bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	groups, found := c.byHash[hash]
-	return groups, found
-}
-
-func (c *groupsCache) put(hash string, groups Groups, bytes int) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.bytes += bytes; c.byHash == nil || c.bytes > maxCachedBytes {
-		c.byHash, c.bytes = map[string]Groups{}, bytes
-	}
-	c.byHash[hash] = groups
 }

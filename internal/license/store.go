@@ -14,7 +14,11 @@ type Store struct {
 	seeds [][]byte
 	now   func() time.Time
 
-	groups groupsCache
+	// Identity is what this service is to the vendors whose site it is. Set it before the first use.
+	Identity Identity
+
+	groups       cache[Groups]     // by their hash
+	certificates cache[*Installed] // by their text
 }
 
 // NewStore returns the licenses in t. Keys are derived from seeds, oldest
@@ -29,20 +33,34 @@ func (s *Store) Get(ctx context.Context, id string) (License, error) {
 	if err != nil {
 		return License{}, err
 	}
-	return Decode(items[0])
+	return s.Decode(items[0])
 }
 
 // Decode returns the license in the item at [ItemKey], unless it has been deleted.
-func Decode(item table.Item) (License, error) {
-	l, err := table.Decode[License](item)
+func (s *Store) Decode(item table.Item) (License, error) {
+	l, err := s.DecodeEvenDeleted(item)
 	if errors.Is(err, table.ErrNotFound) || l.Deleted {
 		return License{}, ErrNotFound
 	}
 	return l, err
 }
 
+// DecodeEvenDeleted is the one place where a stored license is read, so that what is
+// lent is always counted, and a site's terms always come from its certificate.
+func (s *Store) DecodeEvenDeleted(item table.Item) (License, error) {
+	l, err := table.Decode[License](item)
+	if err == nil && l.Certificate != "" {
+		err = s.applyCertificate(&l)
+	}
+	l.Lent = LentAt(l.Sites, table.At(s.now()))
+	return l, err
+}
+
 // Key works out a license's current key again.
 func (s *Store) Key(l License) (Key, error) {
+	if l.Installed != nil {
+		return Key{}, ErrVendorOnly
+	}
 	for _, seed := range s.seeds {
 		if key := deriveKey(seed, l); key.Opens(l) {
 			return key, nil

@@ -94,6 +94,9 @@ func (id ID) key() table.Key { return table.Key{Partition: partition(id.License)
 
 func (id ID) String() string { return id.License + "#" + id.Name }
 
+// ErrAtSite means that a license's meters are with its vendor. Credits cannot be lent, as seats are.
+var ErrAtSite = errors.New("a site has no meters")
+
 // Meters runs the meters of every license in a table. Any number may share one.
 type Meters struct {
 	table    table.Table
@@ -118,8 +121,11 @@ func (ms *Meters) load(ctx context.Context, id ID) (lic license.License, m Meter
 	if err != nil {
 		return lic, m, err
 	}
-	if lic, err = license.Decode(items[0]); err != nil {
+	if lic, err = ms.licenses.Decode(items[0]); err != nil {
 		return lic, m, err
+	}
+	if lic.Installed != nil {
+		return lic, m, ErrAtSite
 	}
 	if m, err = table.Decode[Meter](items[1]); errors.Is(err, table.ErrNotFound) {
 		err = ErrNotFound

@@ -12,7 +12,7 @@ const (
 	stackDimension = "stack"
 )
 
-var units = [...]string{Count: "Count", Duration: "Seconds", Timestamp: "None"}
+var units = [...]string{Count: "Count", Duration: "Seconds", Timestamp: "None", Level: "None"}
 
 // CloudWatch gathers what one invocation of a function measures into one log
 // line, because logs are paid for by the byte. An invocation answers one request,

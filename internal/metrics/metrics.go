@@ -15,6 +15,9 @@ const (
 	StoreConflicts
 	RequestDuration
 	ReaperLastSuccess
+	SiteSecondsLeft
+	SiteWarnings
+	SiteRenewalFailures
 )
 
 // Kind is how the values of a measure combine.
@@ -25,6 +28,7 @@ const (
 	Count     Kind = iota // they add up
 	Duration              // each is a sample, in seconds
 	Timestamp             // the latest holds, in seconds since the epoch
+	Level                 // the latest holds, and there is none before the first
 )
 
 // Definition describes a measure.
@@ -44,6 +48,10 @@ var Definitions = [...]Definition{
 	StoreConflicts:    {"store_conflicts", Count, "", "Writes that met a conflicting transaction, throttling or an outage."},
 	RequestDuration:   {"request_duration", Duration, "route", "How long requests took, by the pattern of their route."},
 	ReaperLastSuccess: {"reaper_last_success", Timestamp, "", "When the reaper last ran to the end without an error."},
+
+	SiteSecondsLeft:     {"site_seconds_left", Level, "", "At a site: the time until the first of its certificates ends."},
+	SiteWarnings:        {"site_warnings", Level, "", "At a site: the licenses whose certificates end soon, have ended, or are not being renewed."},
+	SiteRenewalFailures: {"site_renewal_failures", Count, "", "At a site: tries to renew a certificate that failed."},
 }
 
 // Recorder takes measurements, from any goroutine.

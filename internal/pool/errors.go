@@ -42,6 +42,19 @@ type HolderLimitError struct {
 
 func (e *HolderLimitError) Error() string { return fmt.Sprintf("the limit of %d is reached", e.Limit) }
 
+// CannotLendError means that a certificate would lend seats that are held here, or lent already.
+type CannotLendError struct {
+	Feature              string
+	Seats, Used, Missing int
+}
+
+func (e *CannotLendError) Error() string {
+	return fmt.Sprintf("%d more seats of %s would have to be free", e.Missing, e.Feature)
+}
+
+// ErrSitesUnknown means that a checkout at a site comes from a client that could not verify its tokens.
+var ErrSitesUnknown = errors.New("the client does not know of sites")
+
 // NeverFitsError means that a request would not be seated even in an empty pool.
 type NeverFitsError struct {
 	Shortage

@@ -18,8 +18,21 @@ type Grant struct {
 	Position int // in the queue, where 1 is next; an upper bound
 }
 
-// ExpiresAt is when the holder must stop. No grant outlasts its license or its features.
-func (g Grant) ExpiresAt() table.Time { return g.License.Cap(g.Lease.ExpiresAt, g.Lease.Features) }
+// ExpiresAt is when the holder must stop. No grant outlasts its license, its features
+// or its site's certificate.
+func (g Grant) ExpiresAt() table.Time {
+	expiry := g.License.Cap(g.Lease.ExpiresAt, g.Lease.Features)
+	site := g.License.Installed
+	if site == nil {
+		return expiry
+	}
+	// The lease may be from an earlier certificate, whose terms allowed a longer one.
+	longest := g.License.TTL()
+	if g.Lease.Borrowed {
+		longest = time.Duration(g.License.MaxBorrowSeconds) * time.Second
+	}
+	return min(expiry, table.At(site.End()), g.At.Add(longest))
+}
 
 // Lifetime is rounded down to seconds, so that a holder who counts it from
 // its own request stops no later than ExpiresAt.
@@ -48,6 +61,9 @@ func (g Grant) Claims(nonce string) lease.Claims {
 	}
 	if end := g.License.ExpiresAt; end != nil {
 		claims.LicenseExpiresAt = end.Unix()
+	}
+	if site := g.License.Installed; site != nil {
+		claims.Site = site.Site
 	}
 	return claims
 }

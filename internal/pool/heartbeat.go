@@ -31,7 +31,7 @@ func (p *Pools) Heartbeat(ctx context.Context, id ID, secret string, idleSeconds
 
 func (p *Pools) renew(ctx context.Context, lic license.License, id ID, idleSeconds int) (Grant, error) {
 	now := p.now()
-	if err := cmp.Or(lic.Writable(), lic.Usable(now)); err != nil {
+	if err := cmp.Or(lic.Writable(), lic.Usable(now), checkWithinShare(lic)); err != nil {
 		return Grant{}, err
 	}
 	expiry := now.Add(lic.TTL())

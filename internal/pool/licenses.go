@@ -16,9 +16,11 @@ import (
 
 // Create is [license.Store.Create], with an empty pool.
 func (p *Pools) Create(ctx context.Context, reference string, terms license.Terms) (lic license.License, created bool, err error) {
-	return p.licenses.Create(ctx, reference, terms, func(_ context.Context, _, lic license.License) ([]table.Op, error) {
-		return []table.Op{table.Put(CounterKey(lic.ID), newCounter(lic)), table.Put(ticketsKey(lic.ID), struct{}{})}, nil
-	})
+	return p.licenses.Create(ctx, reference, terms, newPoolOps)
+}
+
+func newPoolOps(_ context.Context, _, lic license.License) ([]table.Op, error) {
+	return []table.Op{table.Put(CounterKey(lic.ID), newCounter(lic)), table.Put(ticketsKey(lic.ID), struct{}{})}, nil
 }
 
 // changeSweepTime is how long a change sweeps for its waiters, within a request's time.
@@ -74,10 +76,19 @@ func (p *Pools) counterOpsForChange(ctx context.Context, before, after license.L
 	if after.Format != before.Format {
 		changes = append(changes, table.Set(attrFormat, after.Format))
 	}
+	op := table.Update(CounterKey(after.ID), changes...)
+	if after.Installed != nil {
+		// A site cannot refuse its vendor's terms. It has no cap per holder, without which
+		// leases can be counted in both ways at once, and it ends those of a removed feature.
+		return []table.Op{op}, nil
+	}
 	if err := p.checkAddedFeatures(ctx, before, after); err != nil {
 		return nil, err
 	}
-	op := table.Update(CounterKey(after.ID), changes...)
+	op, err := p.takingLentSeats(ctx, op, before, after)
+	if err != nil {
+		return nil, err
+	}
 	if field := fieldNeedingEmptyPool(before.Terms, after.Terms); field != "" {
 		if err := p.checkEmpty(ctx, after.ID, field); err != nil {
 			return nil, err

@@ -99,7 +99,7 @@ func (p *Pools) Load(ctx context.Context, licenseID string) (Pool, error) {
 	case items[1] == nil:
 		return Pool{}, table.ErrStale
 	}
-	lic, licenseErr := table.Decode[license.License](items[0])
+	lic, licenseErr := p.licenses.DecodeEvenDeleted(items[0])
 	counter, counterErr := decodeCounter(items[1])
 	if err := errors.Join(licenseErr, counterErr); err != nil {
 		return Pool{}, err

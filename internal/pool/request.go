@@ -11,6 +11,7 @@ import (
 	"github.com/seatlease/seatlease/internal/lib/code"
 	"github.com/seatlease/seatlease/internal/lib/invalid"
 	"github.com/seatlease/seatlease/internal/license"
+	"github.com/seatlease/seatlease/internal/signing"
 	"github.com/seatlease/seatlease/internal/table"
 )
 
@@ -19,8 +20,12 @@ type Request struct {
 	Key            license.Key
 	IdempotencyKey string // drawn at random if empty
 	Holder         string
-	Product        string   // if given, the license must be for it
-	TrustedKeys    []string // only to tell a retry from another request
+	Product        string // if given, the license must be for it
+
+	// A seat is refused where its tokens would be of no use to the client.
+	TrustedKeys []string // the ids of the keys that the client has pinned
+	ServiceKeys []string // those of this service, for a license of its own
+	KnowsSites  bool
 
 	Features      license.Draw
 	Wait          bool   // join the queue if no seat is free
@@ -45,6 +50,8 @@ func (r Request) checkAccess(lic license.License, now table.Time) error {
 		return license.ErrInvalidKey
 	case r.Product != "" && !lic.IsFor(r.Product):
 		return license.ErrWrongProduct
+	case lic.Installed != nil && !r.KnowsSites:
+		return ErrSitesUnknown
 	}
 	return lic.Usable(now)
 }
@@ -65,29 +72,43 @@ func (r Request) newLease(id ID, pool Pool, now table.Time) (Lease, error) {
 			return Lease{}, invalid.Field("features", "this license counts by holder, so it gives its own seats (%s) one at a time and with no other feature", license.Default)
 		}
 	}
-	if err := cmp.Or(pool.checkEverSeats(lease, now), r.checkLoan(pool.License, group)); err != nil {
+	if err := cmp.Or(pool.checkEverSeats(lease, now), r.checkLoan(pool.License, group, now)); err != nil {
 		return Lease{}, err
 	}
 	if r.BorrowSeconds != 0 {
 		lease.Borrowed, lease.Machine = true, r.Machine
 		// No lease is stored with less than a TTL, which sweeps rely on.
-		lease.ExpiresAt = max(lease.ExpiresAt, pool.Cap(now.Add(time.Duration(r.BorrowSeconds)*time.Second), r.Features))
+		lease.ExpiresAt = max(lease.ExpiresAt, r.loanEnd(pool.License, now))
 	}
 	return lease, nil
 }
 
-func (r Request) checkLoan(lic license.License, group license.Group) error {
+func (r Request) loanEnd(lic license.License, now table.Time) table.Time {
+	return lic.Cap(now.Add(time.Duration(r.BorrowSeconds)*time.Second), r.Features)
+}
+
+func (r Request) checkLoan(lic license.License, group license.Group, now table.Time) error {
 	longest, setBy := lic.MaxBorrowSeconds, "this license"
 	if limit := group.MaxBorrowSeconds; limit != nil && *limit < longest {
 		longest, setBy = *limit, "this license, for the group "+group.Name+","
 	}
+	vendorKeys, site := r.ServiceKeys, lic.Installed
+	if site != nil {
+		vendorKeys = site.VendorKeyIDs
+	}
 	switch {
 	case r.BorrowSeconds == 0:
 		return nil
+	case !signing.Satisfies(vendorKeys, r.TrustedKeys):
+		return invalid.Field("kids", "names no key that the service signs with, so the loan would be of no use and yet hold its seat; update the application")
+	case site != nil && lic.MaxBorrowSeconds == 0:
+		return invalid.Field("borrow_seconds", "this site does not allow borrowing; that is the vendor's choice")
 	case longest < lic.TTLSeconds:
 		return invalid.Field("borrow_seconds", "%s does not allow borrowing", setBy)
 	case r.BorrowSeconds < lic.TTLSeconds || r.BorrowSeconds > longest:
 		return invalid.Field("borrow_seconds", "must be from %d to %d on %s", lic.TTLSeconds, longest, strings.TrimSuffix(setBy, ","))
+	case site != nil && r.loanEnd(lic, now).UTC().After(site.End()):
+		return invalid.Field("borrow_seconds", "the loan would outlast this site's certificate, which ends at %s", site.End().Format(time.RFC3339))
 	}
 	return nil
 }

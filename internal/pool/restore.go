@@ -13,32 +13,31 @@ import (
 // Restore makes a pool whole whose items were each copied at a moment of their
 // own. It is for a table that takes no requests yet, and can be repeated.
 func (p *Pools) Restore(ctx context.Context, licenseID string) error {
-	var leases []ID
-	var lastTicket int64
-	hasFeatures := false
-	for item, err := range p.table.Query(ctx, table.Range{Partition: license.Partition(licenseID)}) {
-		if err != nil {
-			return err
-		}
-		// Waiters, queue entries and holders' counts have one, as the tickets item does.
-		ticket, _ := item.Number(attrTicket)
-		lastTicket = max(lastTicket, ticket)
-		if id, ok := strings.CutPrefix(item.Key().Sort, leasePrefix); ok {
-			lease, err := table.Decode[Lease](item)
-			if err != nil {
-				return err
-			}
-			leases, hasFeatures = append(leases, ID(id)), hasFeatures || !lease.Features.IsPlain() || lease.Group != ""
-		}
-	}
-	pool, err := p.restoreCounter(ctx, licenseID, hasFeatures)
+	items, err := p.table.Get(ctx, license.ItemKey(licenseID))
 	if err != nil {
 		return err
 	}
-	if _, err := p.table.Update(ctx, table.Update(ticketsKey(licenseID), table.Set(attrTicket, lastTicket))); err != nil {
+	lic, err := p.licenses.DecodeEvenDeleted(items[0])
+	if err != nil {
 		return err
 	}
-	for ids := range slices.Chunk(leases, table.MaxOps) {
+	copied, err := p.surveyCopied(ctx, lic)
+	if err != nil {
+		return err
+	}
+	pool, err := p.restoreCounter(ctx, lic, copied)
+	if err != nil {
+		return err
+	}
+	if _, err := p.table.Update(ctx, table.Update(ticketsKey(licenseID), table.Set(attrTicket, copied.lastTicket))); err != nil {
+		return err
+	}
+	for ops := range slices.Chunk(copied.impossible, table.MaxOps) {
+		if err := p.table.Write(ctx, ops...); err != nil {
+			return err
+		}
+	}
+	for ids := range slices.Chunk(copied.leases, table.MaxOps) {
 		if err := p.dropEnded(ctx, ids); err != nil {
 			return err
 		}
@@ -50,26 +49,61 @@ func (p *Pools) Restore(ctx context.Context, licenseID string) error {
 	return p.repair(ctx, pool.ID, audit, fixes)
 }
 
+// copiedPool is what an import has brought of a pool.
+type copiedPool struct {
+	leases      []ID
+	counts      counts     // of those
+	impossible  []table.Op // which delete the leases that a site could not have stored
+	lastTicket  int64
+	hasFeatures bool
+}
+
+func (p *Pools) surveyCopied(ctx context.Context, lic license.License) (copiedPool, error) {
+	copied := copiedPool{counts: newCounts()}
+	for item, err := range p.table.Query(ctx, table.Range{Partition: license.Partition(lic.ID)}) {
+		if err != nil {
+			return copied, err
+		}
+		// Waiters, queue entries and holders' counts have one, as the tickets item does.
+		ticket, _ := item.Number(attrTicket)
+		copied.lastTicket = max(copied.lastTicket, ticket)
+		id, isLease := strings.CutPrefix(item.Key().Sort, leasePrefix)
+		if !isLease {
+			continue
+		}
+		lease, err := table.Decode[Lease](item)
+		switch {
+		case err != nil:
+			return copied, err
+		case lic.Installed != nil && !lease.isPossibleAtSite(ID(id), lic):
+			copied.impossible = append(copied.impossible, table.Delete(item.Key()))
+		default:
+			copied.counts.add(lease, +1)
+			copied.leases, copied.hasFeatures = append(copied.leases, ID(id)), copied.hasFeatures || !lease.Features.IsPlain() || lease.Group != ""
+		}
+	}
+	return copied, nil
+}
+
 // restoreCounter gives a license a counter of its own version, with the counts of its own
 // seats as they were saved. The repair that follows sets all others.
-func (p *Pools) restoreCounter(ctx context.Context, licenseID string, leasesHaveFeatures bool) (Pool, error) {
-	lic, err := table.GetOne[license.License](ctx, p.table, license.ItemKey(licenseID))
-	if err != nil {
-		return Pool{}, err
-	}
+func (p *Pools) restoreCounter(ctx context.Context, lic license.License, copied copiedPool) (Pool, error) {
 	var ops []table.Op
-	if leasesHaveFeatures && lic.Format < table.FeaturesFormat {
-		lic.Format = table.FeaturesFormat // The license was copied just before it first needed that.
-		ops = append(ops, table.Put(license.ItemKey(licenseID), lic))
+	// The license may have been copied just before it first needed the later format.
+	needsFormat := copied.hasFeatures && lic.Format < table.FeaturesFormat
+	overShare := lic.Installed != nil && (Pool{License: lic, Counter: Counter{counts: copied.counts}}).isOverCapacity()
+	if needsFormat || overShare {
+		lic.Format, lic.OverShare = max(lic.Format, table.FeaturesFormat), overShare
+		ops = append(ops, lic.Put())
 	}
-	saved, err := table.GetOne[Counter](ctx, p.table, CounterKey(licenseID))
+	saved, err := table.GetOne[Counter](ctx, p.table, CounterKey(lic.ID))
 	if err != nil && !errors.Is(err, table.ErrNotFound) {
 		return Pool{}, err
 	}
 	counter := newCounter(lic)
 	counter.Used, counter.Waiting, counter.Moves = saved.Used, saved.Waiting, saved.Moves
 	counter.Checkouts, counter.LastUsedAt, counter.SweepAt = saved.Checkouts, saved.LastUsedAt, longAgo
-	put := table.Put(CounterKey(licenseID), counter)
+	put := table.Put(CounterKey(lic.ID), counter)
 	if counter, err = decodeCounter(put.Item); err != nil {
 		return Pool{}, err
 	}

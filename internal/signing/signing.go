@@ -76,30 +76,39 @@ func derive(secret, purpose string) []byte {
 	return derived
 }
 
-// Sign returns claims as a JWT. It uses the newest key whose id is in trusted,
-// or else the oldest, which every application has had the chance to pin.
+// Sign returns claims as a JWT, signed with the key that [Choose] picks.
 func (r *Keyring) Sign(claims lease.Claims, trusted []string) (string, error) {
-	signer := r.keys[0]
-	for _, k := range r.keys {
-		if slices.Contains(trusted, k.public.ID) {
-			signer = k
-		}
-	}
+	signer := r.keys[Choose(r.KeyIDs(), trusted)]
+	return signer.sign(signer.header, claims)
+}
+
+func (k key) sign(header string, claims lease.Claims) (string, error) {
 	payload, err := json.Marshal(claims)
 	if err != nil {
 		return "", err
 	}
-	signed := signer.header + "." + encoding.EncodeToString(payload)
-	signature, err := jwt.SigningMethodES256.Sign(signed, signer.private)
+	signed := header + "." + encoding.EncodeToString(payload)
+	signature, err := jwt.SigningMethodES256.Sign(signed, k.private)
 	if err != nil {
 		return "", err
 	}
 	return signed + "." + encoding.EncodeToString(signature), nil
 }
 
-// Satisfies reports whether a client that trusts these keys, or names none, would accept a token.
-func (r *Keyring) Satisfies(trusted []string) bool {
-	return len(trusted) == 0 || slices.ContainsFunc(r.keys, func(k key) bool { return slices.Contains(trusted, k.public.ID) })
+// Choose returns the index of the newest of a vendor's keys that a client trusts, or
+// else of the oldest, which every application has had the chance to pin.
+func Choose(keyIDs, trusted []string) (chosen int) {
+	for i, id := range keyIDs {
+		if slices.Contains(trusted, id) {
+			chosen = i
+		}
+	}
+	return chosen
+}
+
+// Satisfies reports whether a client that trusts some keys, or names none, would accept one of a vendor's.
+func Satisfies(keyIDs, trusted []string) bool {
+	return len(trusted) == 0 || slices.Contains(trusted, keyIDs[Choose(keyIDs, trusted)])
 }
 
 // PublicKeys returns the keys that verify the tokens.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+
+	"github.com/seatlease/seatlease/internal/lib/code"
 )
 
 // The versions of the stored data. A table is stamped with the first, and with a
@@ -11,7 +13,7 @@ import (
 // then its owner can go back to an older program.
 const (
 	FirstFormat    = 1
-	FeaturesFormat = 2              // adds features, overdraft, rules, and leases of several seats
+	FeaturesFormat = 2              // adds features, overdraft, rules, sites, and leases of several seats
 	NewestFormat   = FeaturesFormat // that this program knows
 )
 
@@ -33,8 +35,32 @@ func KnownFormat(what string, format int) error {
 }
 
 // CheckFormat stamps a new table, and refuses one that a newer program has
-// written. Call it before any other use of the table.
+// written. Call it, or [Open], before any other use of the table.
 func CheckFormat(ctx context.Context, t Table) error {
+	_, err := checkStamp(ctx, t)
+	return err
+}
+
+const (
+	attrServiceName   = "service"
+	serviceNameLength = 16
+)
+
+// Open is [CheckFormat] for a service. It returns the name by which clients tell that
+// service from others. All that share the table have the same one, which is made up the
+// first time. It is empty if the table has none and takes no write.
+func Open(ctx context.Context, t Table) (serviceName string, err error) {
+	stamp, err := checkStamp(ctx, t)
+	if err == nil && stamp[attrServiceName] == nil {
+		stamp, _ = Retry(ctx, func() (Item, error) {
+			return t.Update(ctx, Update(FormatKey, SetIfAbsent(attrServiceName, code.Random(serviceNameLength))))
+		})
+	}
+	serviceName, _ = stamp.Text(attrServiceName)
+	return serviceName, err
+}
+
+func checkStamp(ctx context.Context, t Table) (Item, error) {
 	stamp, err := Retry(ctx, func() (Item, error) {
 		items, err := t.Get(ctx, FormatKey)
 		if err != nil {
@@ -46,13 +72,13 @@ func CheckFormat(ctx context.Context, t Table) error {
 		return t.Update(ctx, Update(FormatKey, SetIfAbsent(attrFormatVersion, FirstFormat)))
 	})
 	if err != nil {
-		return fmt.Errorf("reading the format version: %w", err)
+		return nil, fmt.Errorf("reading the format version: %w", err)
 	}
 	version, stamped := stamp.Number(attrFormatVersion)
 	if !stamped {
-		return errors.New("the stored data has no format version")
+		return nil, errors.New("the stored data has no format version")
 	}
-	return KnownFormat("the stored data", int(version))
+	return stamp, KnownFormat("the stored data", int(version))
 }
 
 // RaiseFormat belongs in the transaction that first stores something of that format.

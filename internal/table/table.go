@@ -45,7 +45,7 @@ const MaxOps = 100
 
 // These limits on one op keep each of its expressions within DynamoDB's 4 KB.
 const (
-	MaxConditions = 64
+	MaxConditions = 72
 	MaxChanges    = 256
 )
 

@@ -42,7 +42,7 @@ func (h seatHistory) features() []string {
 		for name := range change.terms.Features {
 			names[name] = true
 		}
-		if change.terms.Capacity(license.Default) > 0 {
+		if change.terms.Seats+change.terms.Overdraft > 0 {
 			names[license.Default] = true
 		}
 	}

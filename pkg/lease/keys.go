@@ -15,6 +15,7 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
+	"github.com/seatlease/seatlease/internal/certificate"
 	"github.com/seatlease/seatlease/internal/lib/jwk"
 	"github.com/seatlease/seatlease/internal/lib/textfile"
 )
@@ -62,24 +63,37 @@ func (k Keys) IDs() []string {
 // The parser must not compare exp with this machine's clock, which may be wrong.
 var parser = jwt.NewParser(jwt.WithValidMethods([]string{"ES256"}), jwt.WithoutClaimsValidation())
 
-// Verify checks a token's signature and returns its claims. It does not look
-// at the time. Every error is an [ErrInvalidToken].
+// Verify checks a token's signature and returns its claims. A token from a site must
+// carry a certificate that a trusted key has signed, and claim no more than that gives.
+// It does not look at the time. Every error is an [ErrInvalidToken].
 func (k Keys) Verify(token string) (Claims, error) {
 	var body struct {
 		Claims
 		jwt.MapClaims `json:"-"` // This only supplies the methods of jwt.Claims.
 	}
+	var site *certificate.Certificate
 	var untrusted error
 	_, err := parser.ParseWithClaims(token, &body, func(t *jwt.Token) (any, error) {
 		id, _ := t.Header["kid"].(string)
-		if key, ok := k.byID[id]; ok {
-			return key, nil
+		key, trusted := k.byID[id]
+		if jws, fromSite := t.Header[certificate.HeaderField].(string); fromSite {
+			key, site, untrusted = k.siteKey(jws, id)
+		} else if !trusted {
+			untrusted = fmt.Errorf("its key %q is not trusted", id)
 		}
-		untrusted = fmt.Errorf("its key %q is not trusted", id)
-		return nil, untrusted
+		return key, untrusted
 	})
-	if err != nil {
+	switch {
+	case err != nil:
 		return Claims{}, fmt.Errorf("%w: %s", ErrInvalidToken, cmp.Or(untrusted, err).Error())
+	case site == nil && body.Site != "":
+		return Claims{}, fmt.Errorf("%w: it names a site, and has no certificate", ErrInvalidToken)
+	case site == nil:
+		return body.Claims, nil
 	}
+	if excess := body.checkWithin(*site); excess != nil {
+		return Claims{}, fmt.Errorf("%w: it claims what its site's certificate does not give: %w", ErrInvalidToken, excess)
+	}
+	body.SiteExpiresAt = site.EndsAt
 	return body.Claims, nil
 }

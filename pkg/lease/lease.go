@@ -9,7 +9,8 @@
 //
 // Verify proves who signed the claims and nothing more. The caller compares the
 // product, lease and nonce with what it asked for, and counts [Claims.Lifetime]
-// from the moment it sent the request.
+// from the moment it sent the request. If the token is from a site, the caller also
+// refuses it once [Claims.SiteExpiresAt] is more than 26 hours past by its own clock.
 package lease
 
 import "time"
@@ -34,6 +35,11 @@ type Claims struct {
 	// Borrowed marks a lease for use without heartbeats, on the machine that Machine names.
 	Borrowed bool   `json:"borrowed,omitempty"`
 	Machine  string `json:"machine,omitempty"`
+
+	// Site names the customer's server that granted the lease, if it was not the vendor's own.
+	// SiteExpiresAt is then when its certificate ends, which [Keys.Verify] reads from that.
+	Site          string `json:"site,omitempty"`
+	SiteExpiresAt int64  `json:"-"`
 }
 
 // Lifetime is how long the lease holds, counted from when the request was

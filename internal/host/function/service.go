@@ -89,8 +89,9 @@ func newConfig(ctx context.Context, secrets needs) (host.Config, error) {
 	if secrets.adminToken {
 		calls.Go(func() { cfg.AdminToken, tokenErr = readSecret(ctx, awsConfig, settings.AdminToken) })
 	}
-	formatErr := backup.CheckUsable(ctx, cfg.Table)
+	name, formatErr := backup.Open(ctx, cfg.Table)
 	calls.Wait()
+	cfg.Name = name
 	return cfg, errors.Join(secretErr, tokenErr, formatErr)
 }
 

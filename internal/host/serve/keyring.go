@@ -119,7 +119,7 @@ func (s *store) issuedUnder(ctx context.Context, keyring *signing.Keyring) bool 
 	licenses := license.NewStore(s.Table, keyring.LicenseSeeds(), time.Now)
 	ids, _, _ := licenses.List(ctx, "", 1)
 	for _, id := range ids {
-		if lic, err := licenses.Get(ctx, id); err == nil {
+		if lic, err := licenses.Get(ctx, id); err == nil && lic.Installed == nil {
 			_, err = licenses.Key(lic)
 			return err == nil
 		}

@@ -18,6 +18,7 @@ import (
 	"github.com/seatlease/seatlease/internal/host"
 	"github.com/seatlease/seatlease/internal/host/settings"
 	"github.com/seatlease/seatlease/internal/metrics/prom"
+	"github.com/seatlease/seatlease/internal/table"
 )
 
 // Options are the flags of `seatlease serve`.
@@ -92,14 +93,33 @@ func Run(ctx context.Context, opts Options) (err error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	reaper.Go(func() { reap(ctx, service) })
+	reaper.Go(func() { maintainSites(ctx, service) })
 	return serveHTTP(ctx, listener, service.Handler(api.AllWithMetrics(recorder)), opts.Drain, log)
 }
 
 func reap(ctx context.Context, service host.Service) {
 	for tick := time.Tick(reapEvery); ; {
-		_, _ = service.Reap(ctx) // logged, and tried again next time
+		_, _ = service.Sweep(ctx) // logged, and tried again next time
 		select {
 		case <-tick:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// maintainSites keeps its own time, so that a certificate can be shorter than the
+// reaper's interval, and is renewed even while a long sweep goes on.
+func maintainSites(ctx context.Context, service host.Service) {
+	const shortestPause, afterFailure = 100 * time.Millisecond, 2 * time.Second
+	for {
+		pause, err := service.MaintainSites(ctx, reapEvery)
+		if table.Transient(err) {
+			pause = min(pause, afterFailure)
+		}
+		select {
+		case <-time.After(max(pause, shortestPause)):
+		case <-service.Sites.Installed:
 		case <-ctx.Done():
 			return
 		}

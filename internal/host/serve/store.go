@@ -13,6 +13,7 @@ import (
 	"github.com/seatlease/seatlease/internal/backup"
 	"github.com/seatlease/seatlease/internal/host"
 	"github.com/seatlease/seatlease/internal/host/settings"
+	"github.com/seatlease/seatlease/internal/lib/machine"
 	"github.com/seatlease/seatlease/internal/table"
 	"github.com/seatlease/seatlease/internal/table/bolt"
 	"github.com/seatlease/seatlease/internal/table/dynamo"
@@ -50,11 +51,12 @@ func openTable(ctx context.Context, name string, create bool) (store, error) {
 	if err != nil {
 		return store{}, err
 	}
-	if err := backup.CheckUsable(ctx, t); err != nil {
+	serviceName, err := backup.Open(ctx, t)
+	if err != nil {
 		return store{}, fmt.Errorf("table %s: %w", name, err)
 	}
 	s := store{
-		Config:   host.Config{Table: t, AdminToken: token},
+		Config:   host.Config{Table: t, Name: serviceName, AdminToken: token},
 		name:     "DynamoDB table " + name,
 		announce: func(string) error { return nil },
 		close:    func() error { return nil },
@@ -117,11 +119,12 @@ func openFolder(ctx context.Context, folder Folder) (store, error) {
 	} else if err != nil {
 		return store{}, err
 	}
-	if err := backup.CheckUsable(ctx, t); err != nil {
+	serviceName, err := backup.Open(ctx, t)
+	if err != nil {
 		return store{}, errors.Join(fmt.Errorf("%s: %w", folder, err), t.Close())
 	}
 	s := store{
-		Config:   host.Config{Table: t},
+		Config:   host.Config{Table: t, Name: serviceName, MachineID: machine.SystemID()},
 		name:     string(folder),
 		announce: func(url string) error { return folder.write(urlFile, url) },
 		close: func() error {

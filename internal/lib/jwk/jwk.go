@@ -36,7 +36,11 @@ func From(key *ecdsa.PublicKey) PublicKey {
 	if err != nil {
 		panic(err)
 	}
-	x, y := encoding.EncodeToString(point[1:33]), encoding.EncodeToString(point[33:])
+	return FromCoordinates(encoding.EncodeToString(point[1:33]), encoding.EncodeToString(point[33:]))
+}
+
+// FromCoordinates describes the key that has the X and Y of another [PublicKey].
+func FromCoordinates(x, y string) PublicKey {
 	thumbprint := sha256.Sum256(fmt.Appendf(nil, `{"crv":"P-256","kty":"EC","x":%q,"y":%q}`, x, y))
 	return PublicKey{
 		ID:   encoding.EncodeToString(thumbprint[:]),
@@ -44,14 +48,23 @@ func From(key *ecdsa.PublicKey) PublicKey {
 	}
 }
 
-// PEM returns the key in the form that applications embed.
-func (k PublicKey) PEM() (string, error) {
+// ECDSA returns the key itself.
+func (k PublicKey) ECDSA() (*ecdsa.PublicKey, error) {
 	// Coordinates that do not decode are not a point on the curve either.
 	x, _ := encoding.DecodeString(k.X)
 	y, _ := encoding.DecodeString(k.Y)
 	key, err := ecdsa.ParseUncompressedPublicKey(elliptic.P256(), slices.Concat([]byte{4}, x, y))
 	if err != nil {
-		return "", fmt.Errorf("key %q: %w", k.ID, err)
+		return nil, fmt.Errorf("key %q: %w", k.ID, err)
+	}
+	return key, nil
+}
+
+// PEM returns the key in the form that applications embed.
+func (k PublicKey) PEM() (string, error) {
+	key, err := k.ECDSA()
+	if err != nil {
+		return "", err
 	}
 	der, err := x509.MarshalPKIXPublicKey(key)
 	return string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der})), err

@@ -11,5 +11,8 @@ import (
 // there is none, as in most containers.
 func ID() string {
 	host, _ := os.Hostname()
-	return cmp.Or(strings.TrimSpace(systemID()), host)
+	return cmp.Or(SystemID(), host)
 }
+
+// SystemID returns the operating system's id for this machine, or "" where there is none.
+func SystemID() string { return strings.TrimSpace(systemID()) }

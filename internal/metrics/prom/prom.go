@@ -43,6 +43,9 @@ func register(factory promauto.Factory, def metrics.Definition) recordFunc {
 	case def.Kind == metrics.Timestamp:
 		gauge := factory.NewGauge(prometheus.GaugeOpts{Name: name + "_timestamp_seconds", Help: def.Help})
 		return func(_ string, value float64) { gauge.Set(value) }
+	case def.Kind == metrics.Level:
+		gauges := factory.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: def.Help}, nil)
+		return func(_ string, value float64) { gauges.WithLabelValues().Set(value) }
 	case def.Kind == metrics.Duration:
 		histograms := factory.NewHistogramVec(prometheus.HistogramOpts{Name: name + "_seconds", Help: def.Help, Buckets: buckets}, labels)
 		return func(label string, value float64) { histograms.WithLabelValues(label).Observe(value) }

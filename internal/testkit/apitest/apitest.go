@@ -49,6 +49,7 @@ func New(t testing.TB, store table.Table, changes ...func(*host.Config)) *Server
 		Table:      s.Store,
 		Keyring:    signing.NewKeyring(SigningSecret),
 		AdminToken: AdminToken,
+		Name:       "vendor",
 		Log:        slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelError})),
 		Now:        func() time.Time { return time.Now().Add(s.Clock) },
 	}
@@ -155,7 +156,9 @@ func (c Client) Attempt(lic api.License, holder string, more ...string) func() A
 	name, _ := json.Marshal(holder)
 	body := "{" + strings.Join(append([]string{`"holder":` + string(name)}, more...), ",") + "}"
 	idempotencyKey := code.Random(20)
-	return func() Answer { return c.Do("POST", "/v1/leases", lic.Key, body, "Idempotency-Key", idempotencyKey) }
+	return func() Answer {
+		return c.Do("POST", "/v1/leases", lic.Key, body, "Idempotency-Key", idempotencyKey, "Seatlease-Sites", "1")
+	}
 }
 
 // Checkout asks for a seat.

@@ -1,0 +1,100 @@
+// Package certificate is what a vendor and its sites sign for each other, and what an
+// application checks of that.
+//
+// A site is a service with a signing key of its own, to which the vendor has lent part
+// of a license:
+//
+//	vendor's key ── signs ──> certificate ── names ──> site's key ── signs ──> lease token
+//
+// Applications link this package, so it depends on nothing of the service.
+package certificate
+
+import (
+	"crypto/ecdsa"
+	"encoding/base64"
+	"encoding/json"
+	"time"
+
+	"github.com/seatlease/seatlease/internal/lib/jwk"
+)
+
+// Certificate lets one site serve a share of one license for a time. Its JSON is
+// read by applications, so no field may change. Times are seconds since the epoch.
+type Certificate struct {
+	Site    string        `json:"site"`
+	Key     jwk.PublicKey `json:"key"`
+	Machine string        `json:"machine,omitempty"` // a hash; absent if any machine will do
+
+	IssuedAtMilli int64 `json:"issued_at_ms"` // which orders a site's certificates
+	EndsAt        int64 `json:"ends_at"`
+
+	Renewal *Renewal `json:"renewal,omitempty"` // absent for an offline site
+	License License  `json:"license"`
+}
+
+// Renewal says where a connected site gets its next certificate.
+type Renewal struct {
+	URL          string `json:"url"`
+	LastsSeconds int    `json:"lasts_seconds"`
+}
+
+// License is the terms on which a site serves.
+type License struct {
+	ID           string   `json:"id"`
+	Name         string   `json:"name,omitempty"`
+	Product      string   `json:"product"`
+	Entitlements []string `json:"entitlements,omitempty"`
+	Suspended    bool     `json:"suspended,omitempty"`
+	ExpiresAt    int64    `json:"expires_at,omitempty"`
+
+	KeyHash   string `json:"key_hash"`
+	KeyNumber int    `json:"key_number"`
+
+	Features map[string]Feature `json:"features"` // the site's share; the license's own seats are named default
+
+	TTLSeconds       int    `json:"ttl_seconds"`
+	SkewSeconds      int    `json:"skew_seconds"`
+	CountBy          string `json:"count_by"`
+	MaxBorrowSeconds int    `json:"max_borrow_seconds,omitempty"` // absent if the site may make no loans
+	EarlyReturn      bool   `json:"early_return,omitempty"`
+}
+
+// Feature is a site's share of one feature.
+type Feature struct {
+	Seats     int   `json:"seats"`
+	ExpiresAt int64 `json:"expires_at,omitempty"`
+}
+
+// ClockTolerance is how far the clock of a site or of an application may be wrong. It
+// covers any mistake about the time zone.
+const ClockTolerance = 26 * time.Hour
+
+// Issued is when the vendor made the certificate.
+func (c Certificate) Issued() time.Time { return time.UnixMilli(c.IssuedAtMilli).UTC() }
+
+// End is when the site must stop.
+func (c Certificate) End() time.Time { return time.Unix(c.EndsAt, 0).UTC() }
+
+// payload nests the certificate, so that it has none of a lease's claims at its top level.
+type payload struct {
+	Certificate Certificate `json:"certificate"`
+}
+
+// Sign returns the certificate with a signature by each of the vendor's keys, oldest first.
+func (c Certificate) Sign(keys []*ecdsa.PrivateKey) (Signed, error) {
+	encoded, err := json.Marshal(payload{c})
+	if err != nil {
+		return Signed{}, err
+	}
+	signed := Signed{Payload: encoding.EncodeToString(encoded)}
+	for _, key := range keys {
+		signature, err := certificateKind.sign(key, signed.Payload)
+		if err != nil {
+			return Signed{}, err
+		}
+		signed.Signatures = append(signed.Signatures, Signature{jwk.From(&key.PublicKey), signature})
+	}
+	return signed, nil
+}
+
+var encoding = base64.RawURLEncoding

@@ -1,0 +1,201 @@
+package license
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/seatlease/seatlease/internal/certificate"
+	"github.com/seatlease/seatlease/internal/table"
+)
+
+// This file is a site's side: a license whose terms come from a vendor's certificate.
+// They are stored nowhere else, so no edit of the data can raise them.
+
+// ErrVendorOnly refuses, at a site, what only the vendor's service may do to a license.
+var ErrVendorOnly = errors.New("only the vendor may do that")
+
+// Installed is the certificate under which a site serves a license. It is shared, and must not be changed.
+type Installed struct {
+	certificate.Certificate
+	Signed certificate.Signed
+
+	// VendorKeyIDs has the keys that signed it, oldest first, and TokenHeaders a header for each.
+	VendorKeyIDs, TokenHeaders []string
+
+	terms    Terms
+	mismatch error // why it is not for this service
+}
+
+// Identity is what a certificate names a service by.
+type Identity struct {
+	KeyIDs  []string // empty in a function that has no signing secret, and so grants nothing
+	Machine string   // a hash; empty if the service has no one machine
+}
+
+// Check says why a certificate is not for this service, if it is not.
+func (id Identity) Check(c certificate.Certificate) error {
+	switch {
+	case len(id.KeyIDs) == 0:
+		return nil
+	case !slices.Contains(id.KeyIDs, c.Key.ID):
+		return errors.New("is for a service with another signing key")
+	case c.Machine != "" && c.Machine != id.Machine:
+		return errors.New("is for another machine")
+	}
+	return nil
+}
+
+// CheckTime says why a certificate is not in force at a moment, if it is not.
+func CheckTime(c certificate.Certificate, now table.Time) error {
+	switch clock := now.UTC(); {
+	case !clock.Before(c.End()):
+		return fmt.Errorf("ended at %s", c.End().Format(time.RFC3339))
+	case clock.Before(c.Issued().Add(-certificate.ClockTolerance)):
+		return fmt.Errorf("was issued at %s, and this server's clock says %s", c.Issued().Format(time.RFC3339), clock.Format(time.RFC3339))
+	}
+	return nil
+}
+
+// SiteError means that a site's certificate does not let it serve. The license itself may be in order.
+type SiteError struct {
+	Site  string
+	Cause error // reads on from "the certificate"
+}
+
+func (e *SiteError) Error() string { return "the certificate " + e.Cause.Error() }
+
+// Usable is a [SiteError] if the certificate does not let this service serve at that moment.
+func (i *Installed) Usable(now table.Time) error {
+	cause := i.mismatch
+	if cause == nil {
+		cause = CheckTime(i.Certificate, now)
+	}
+	if cause != nil {
+		return &SiteError{i.Site, cause}
+	}
+	return nil
+}
+
+// applyCertificate fills in all that a license at a site has from its vendor.
+func (s *Store) applyCertificate(l *License) error {
+	installed, found := s.certificates.get(l.Certificate)
+	if !found {
+		signed, c, err := certificate.ParseSigned(l.Certificate)
+		if err != nil {
+			return fmt.Errorf("the certificate of license %s is damaged: %w", l.ID, err)
+		}
+		installed = &Installed{
+			Certificate: c, Signed: signed, VendorKeyIDs: signed.KeyIDs(), TokenHeaders: signed.TokenHeaders(c.Key.ID),
+			terms: termsFrom(c.License), mismatch: s.Identity.Check(c),
+		}
+		s.certificates.put(l.Certificate, installed, len(l.Certificate))
+	}
+	if installed.License.ID != l.ID {
+		return fmt.Errorf("license %s has the certificate of another license", l.ID)
+	}
+	l.Installed, l.Terms, l.KeyHash, l.KeyNumber = installed, installed.terms, installed.License.KeyHash, installed.License.KeyNumber
+	return nil
+}
+
+// Certify returns the terms of a certificate for one of the license's sites.
+func (l License) Certify(site Site) certificate.License {
+	terms := certificate.License{
+		ID: l.ID, Name: l.Name, Product: l.Product, Entitlements: l.Entitlements, Suspended: l.Status == Suspended, ExpiresAt: toSeconds(l.ExpiresAt),
+		KeyHash: l.KeyHash, KeyNumber: l.KeyNumber, Features: map[string]certificate.Feature{},
+		TTLSeconds: l.TTLSeconds, SkewSeconds: l.SkewSeconds, CountBy: string(l.CountBy),
+	}
+	for name, seats := range site.Share {
+		terms.Features[name] = certificate.Feature{Seats: seats, ExpiresAt: toSeconds(l.Features[name].ExpiresAt)}
+	}
+	if site.Loans {
+		terms.MaxBorrowSeconds, terms.EarlyReturn = l.MaxBorrowSeconds, l.EarlyReturn
+	}
+	return terms
+}
+
+// termsFrom is the inverse of [License.Certify].
+func termsFrom(c certificate.License) Terms {
+	terms := Terms{
+		Name: c.Name, Product: c.Product, Entitlements: c.Entitlements, Status: Active, ExpiresAt: fromSeconds(c.ExpiresAt),
+		Seats: c.Features[Default].Seats, Features: map[string]Feature{},
+		TTLSeconds: c.TTLSeconds, SkewSeconds: c.SkewSeconds, CountBy: CountBy(c.CountBy), MaxBorrowSeconds: c.MaxBorrowSeconds, EarlyReturn: c.EarlyReturn,
+	}
+	if c.Suspended {
+		terms.Status = Suspended
+	}
+	for name, share := range c.Features {
+		if name != Default {
+			terms.Features[name] = Feature{Seats: share.Seats, ExpiresAt: fromSeconds(share.ExpiresAt)}
+		}
+	}
+	return terms
+}
+
+// toSeconds is 0 only for no expiry.
+func toSeconds(expiry *table.Time) int64 {
+	if expiry == nil {
+		return 0
+	}
+	return max(1, expiry.Unix())
+}
+
+func fromSeconds(expiry int64) *table.Time {
+	if expiry == 0 {
+		return nil
+	}
+	return new(table.At(time.Unix(expiry, 0)))
+}
+
+// Install stores a license under a certificate, and returns it. accept sees the license as
+// it is, or the zero value, and returns what else to write or else refuses.
+func (s *Store) Install(ctx context.Context, id string, signed certificate.Signed, accept func(License) ([]table.Op, error), pool PoolOps) (License, error) {
+	return table.Once(ctx, s.table, func(receipt table.Op) (License, error) {
+		before, err := s.Get(ctx, id)
+		after := before
+		if errors.Is(err, ErrNotFound) {
+			after, err = License{ID: id, CreatedAt: table.At(s.now()), Listing: listing}, nil
+		}
+		if err != nil {
+			return License{}, err
+		}
+		ops, err := accept(before)
+		if err != nil {
+			return before, err
+		}
+		after.Version, after.Certificate = before.Version+1, signed.JSON()
+		if err := errors.Join(before.Writable(), s.applyCertificate(&after)); err != nil {
+			return License{}, err
+		}
+		after.OverShare = after.OverShare || after.hasLessThan(before)
+		return s.write(ctx, before, after, pool, append(ops, receipt))
+	})
+}
+
+func (l License) hasLessThan(before License) bool {
+	for name := range before.Features {
+		if l.Capacity(name) < before.Capacity(name) {
+			return true
+		}
+	}
+	return l.Capacity(Default) < before.Capacity(Default)
+}
+
+// ClearOverShare says that a license, as it was read, has no more leases than its share.
+// It is [table.ErrStale] if another certificate has been installed since.
+func (s *Store) ClearOverShare(ctx context.Context, read License, pool PoolOps) error {
+	superseded := false
+	err := s.change(ctx, read.ID, pool, func(l *License) ([]table.Op, error) {
+		if superseded = l.Certificate != read.Certificate; superseded || !l.OverShare {
+			return nil, ErrNoChange
+		}
+		l.OverShare = false
+		return nil, nil
+	})
+	if err == nil && superseded {
+		return table.ErrStale
+	}
+	return err
+}

@@ -1,0 +1,167 @@
+package license
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/seatlease/seatlease/internal/lib/invalid"
+	"github.com/seatlease/seatlease/internal/table"
+)
+
+// This file is the vendor's side of sites: what it has lent. installed.go is the site's.
+
+// Site is another service to which part of a license is lent. It is stored in the
+// license, so that one write records a certificate and takes its seats.
+type Site struct {
+	Name    string `dynamodbav:"name"`
+	KeyX    string `dynamodbav:"x"` // of its public key
+	KeyY    string `dynamodbav:"y"`
+	Machine string `dynamodbav:"machine,omitempty"` // absent if any will do
+
+	Share map[string]int `dynamodbav:"share"` // the seats, by feature, of its latest and next certificates
+	Loans bool           `dynamodbav:"loans,omitempty"`
+
+	// These are absent for an offline site.
+	LastsSeconds int        `dynamodbav:"lastsSeconds,omitempty"`
+	VendorURL    string     `dynamodbav:"vendorUrl,omitempty"`
+	LastSeenAt   table.Time `dynamodbav:"lastSeenAt,omitempty"`
+
+	Ended bool `dynamodbav:"ended,omitempty"` // it gets no further certificate
+
+	// Issued has its latest certificate last, after those earlier ones that may still give more.
+	Issued []Issued `dynamodbav:"issued"`
+}
+
+// Issued is the record of a certificate.
+type Issued struct {
+	Seats   map[string]int `dynamodbav:"seats"`
+	At      table.Time     `dynamodbav:"at"`
+	Version int64          `dynamodbav:"version"` // of the license whose terms it has
+	EndsAt  table.Time     `dynamodbav:"endsAt"`
+
+	// CountedUntil is the license's skew past EndsAt.
+	CountedUntil table.Time `dynamodbav:"countedUntil"`
+}
+
+// Latest returns the site's newest certificate.
+func (s Site) Latest() Issued { return s.Issued[len(s.Issued)-1] }
+
+// IsRenewed reports whether the site goes on getting certificates by itself.
+func (s Site) IsRenewed() bool { return s.LastsSeconds > 0 && !s.Ended }
+
+// LentAt returns, by feature, the most that any of the site's certificates gives at a moment.
+func (s Site) LentAt(now table.Time) map[string]int {
+	return s.most(func(c Issued) bool { return now <= c.CountedUntil })
+}
+
+func (s Site) most(counts func(Issued) bool) map[string]int {
+	lent := map[string]int{}
+	for _, c := range s.Issued {
+		if counts(c) {
+			for feature, seats := range c.Seats {
+				lent[feature] = max(lent[feature], seats)
+			}
+		}
+	}
+	return lent
+}
+
+// Record adds a certificate, and forgets the earlier ones that no longer give more.
+func (s *Site) Record(latest Issued) {
+	s.Issued = append(slices.DeleteFunc(slices.Clone(s.Issued), func(earlier Issued) bool {
+		givesMore := earlier.CountedUntil > latest.CountedUntil
+		for feature, seats := range earlier.Seats {
+			givesMore = givesMore || seats > latest.Seats[feature]
+		}
+		return !givesMore || earlier.CountedUntil < latest.At
+	}), latest)
+}
+
+// LentAt returns what all of some sites have, by feature. It is nil without sites.
+func LentAt(sites []Site, now table.Time) (lent map[string]int) {
+	for _, site := range sites {
+		if lent == nil {
+			lent = map[string]int{}
+		}
+		for feature, seats := range site.LentAt(now) {
+			lent[feature] += seats
+		}
+	}
+	return lent
+}
+
+// SurelyLent is what every server counts as lent of a feature now, and still will once a
+// write has landed. It leaves out the certificates that are within the skew of not counting.
+func (l License) SurelyLent(feature string, now table.Time) (seats int) {
+	for _, site := range l.Sites {
+		seats += site.most(func(c Issued) bool { return now < c.EndsAt })[feature]
+	}
+	return seats
+}
+
+// Capacity is how many seats of a feature may be held here at once: its seats and its
+// overdraft, less what was lent when the license was read.
+func (l License) Capacity(name string) int {
+	feature, _ := l.Feature(name)
+	return max(0, feature.Seats+feature.Overdraft-l.Lent[name])
+}
+
+// ChangeSites edits a license's sites, and returns the license as it was stored. The
+// edit may be called more than once.
+func (s *Store) ChangeSites(ctx context.Context, id string, edit func(*License) error, pool PoolOps) (License, error) {
+	return s.changed(ctx, id, pool, func(l *License) ([]table.Op, error) {
+		if l.Installed != nil {
+			return nil, ErrVendorOnly
+		}
+		now := table.At(s.now())
+		l.Sites = slices.DeleteFunc(slices.Clone(l.Sites), func(site Site) bool { return site.IsGone(now) })
+		if err := edit(l); err != nil {
+			return nil, err
+		}
+		l.Lent = LentAt(l.Sites, now)
+		return nil, l.checkRenewedShares()
+	})
+}
+
+// IsGone reports whether the site was ended, and has nothing lent any more.
+func (s Site) IsGone(now table.Time) bool { return s.Ended && len(s.LentAt(now)) == 0 }
+
+// checkRenewedShares refuses terms below the shares that sites go on renewing.
+func (l License) checkRenewedShares() error {
+	shares, sites := map[string]int{}, map[string][]string{}
+	for _, site := range l.Sites {
+		for feature, seats := range site.Share {
+			if site.IsRenewed() {
+				shares[feature], sites[feature] = shares[feature]+seats, append(sites[feature], fmt.Sprintf("%s has %d", site.Name, seats))
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(shares)) {
+		if feature, _ := l.Feature(name); feature.Seats < shares[name] {
+			field := "features." + name
+			if name == Default {
+				field = "seats"
+			}
+			return invalid.Field(field, "%d seats are fewer than the %d that connected sites renew (%s); lower their shares or end them first",
+				feature.Seats, shares[name], strings.Join(sites[name], ", "))
+		}
+	}
+	return nil
+}
+
+// checkNothingLent refuses to delete a license that sites still serve, or would renew.
+func (l License) checkNothingLent(now table.Time) error {
+	var names []string
+	for _, site := range l.Sites {
+		if site.IsRenewed() || len(site.LentAt(now)) > 0 {
+			names = append(names, site.Name)
+		}
+	}
+	if len(names) > 0 {
+		return invalid.Field("sites", "the license has seats lent to %s; end them, and wait until their certificates have run out", strings.Join(names, ", "))
+	}
+	return nil
+}

@@ -1,0 +1,127 @@
+package pool
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/seatlease/seatlease/internal/certificate"
+	"github.com/seatlease/seatlease/internal/lib/guard"
+	"github.com/seatlease/seatlease/internal/license"
+	"github.com/seatlease/seatlease/internal/table"
+)
+
+// This file is what sites mean for a pool. At the vendor, a certificate takes seats as
+// a lease does. At a site, a smaller share ends leases, which a downgrade does not.
+
+// ChangeSites is [license.Store.ChangeSites]. It gives any seats that come back to the waiters.
+func (p *Pools) ChangeSites(ctx context.Context, licenseID string, edit func(*license.License) error) (license.License, error) {
+	lic, err := p.licenses.ChangeSites(ctx, licenseID, edit, p.counterOpsForChange)
+	if err != nil {
+		return license.License{}, err
+	}
+	_, err = p.applyToQueue(ctx, licenseID)
+	return lic, unlessBusy(err)
+}
+
+// takingLentSeats adds to a change of the counter the condition that the seats which a
+// new certificate lends are free, and were sold rather than overdraft.
+func (p *Pools) takingLentSeats(ctx context.Context, op table.Op, before, after license.License) (table.Op, error) {
+	var pool Pool
+	for _, name := range slices.Sorted(maps.Keys(after.Lent)) {
+		now := p.now()
+		alreadyLent := before.SurelyLent(name, now)
+		if after.SurelyLent(name, now) <= alreadyLent {
+			continue
+		}
+		if !pool.wasRead() {
+			var err error
+			if pool, err = p.loadSwept(ctx, after.ID); err != nil {
+				return op, err
+			}
+		}
+		feature, _ := after.Feature(name)
+		used, left := pool.Counter.counts.of[usedOf(name)], feature.Seats-after.Lent[name]
+		if used > left {
+			return op, &CannotLendError{Feature: name, Seats: feature.Seats, Used: used, Missing: used - left}
+		}
+		op = op.If("lent-seats-are-free", table.AtMost(usedOf(name).attribute(), left)) // or a checkout and a site share the last seat
+	}
+	return op, nil
+}
+
+// Install is [license.Store.Install]. It ends the leases beyond a smaller share, and
+// gives a larger one to the waiters.
+func (p *Pools) Install(ctx context.Context, licenseID string, signed certificate.Signed, accept func(license.License) ([]table.Op, error)) (license.License, error) {
+	lic, err := p.licenses.Install(ctx, licenseID, signed, accept, func(ctx context.Context, before, after license.License) ([]table.Op, error) {
+		if before.ID == "" {
+			return newPoolOps(ctx, before, after)
+		}
+		return p.counterOpsForChange(ctx, before, after)
+	})
+	if err != nil {
+		return lic, err
+	}
+	// The reaper finishes whatever of this is cut off.
+	if err = p.EndOverShare(ctx, licenseID); err == nil {
+		_, err = p.applyToQueue(ctx, licenseID)
+	}
+	return lic, unlessBusy(err)
+}
+
+// EndOverShare revokes the newest leases of a site until the rest fit its share. They
+// would otherwise renew for ever, while the vendor gave their seats to others.
+func (p *Pools) EndOverShare(ctx context.Context, licenseID string) error {
+	pool, err := p.Find(ctx, licenseID)
+	if err != nil || !pool.OverShare {
+		return err
+	}
+	if pool.isOverCapacity() {
+		if _, err := p.RevokeExcess(ctx, licenseID); err != nil {
+			return err
+		}
+		if pool, err = p.Find(ctx, licenseID); err != nil {
+			return err
+		}
+	}
+	if pool.isOverCapacity() {
+		// The rest are loans or have lapsed, unless a lease was not yet visible.
+		time.Sleep(table.CommitTime)
+		if _, err := p.RevokeExcess(ctx, licenseID); err != nil {
+			return err
+		}
+	}
+	return p.licenses.ClearOverShare(ctx, pool.License, p.counterOpsForChange)
+}
+
+func (p Pool) isOverCapacity() bool {
+	for name, n := range p.Counter.counts.of {
+		if name == usedOf(name.feature) && n > p.Capacity(name.feature) {
+			return true
+		}
+	}
+	return false
+}
+
+// checkWithinShare holds back every renewal until [Pools.EndOverShare] has chosen who stays.
+func checkWithinShare(lic license.License) error {
+	if lic.OverShare && guard.On("no-token-over-share") {
+		return table.ErrBusy
+	}
+	return nil
+}
+
+// isPossibleAtSite reports whether a site could have stored a lease under that id. An
+// export can be edited, and a lease that counts for less than it holds would be a free seat.
+func (l Lease) isPossibleAtSite(id ID, lic license.License) bool {
+	_, err := license.ParseDraw(l.Features)
+	for _, seats := range l.Features {
+		if seats > license.MaxSeats {
+			return false
+		}
+	}
+	shares := lic.CountBy == license.ByHolder && l.Features.Seats(license.Default) > 0
+	return err == nil && l.ID == id && id.LicenseID() == lic.ID &&
+		l.HolderKey == (Request{Holder: l.Holder}).holderKey(lic) && l.Shared == shares && (!shares || l.Features.IsPlain())
+}

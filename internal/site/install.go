@@ -1,0 +1,88 @@
+package site
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/seatlease/seatlease/internal/certificate"
+	"github.com/seatlease/seatlease/internal/lib/code"
+	"github.com/seatlease/seatlease/internal/lib/invalid"
+	"github.com/seatlease/seatlease/internal/license"
+	"github.com/seatlease/seatlease/internal/table"
+)
+
+const machineHashLength = 26
+
+// MachineHash is how a machine is named to the vendor, who has no need of its real id.
+func MachineHash(machineID string) string {
+	if machineID == "" {
+		return ""
+	}
+	return code.Hash(machineHashLength, "seatlease site "+machineID)
+}
+
+// Request returns the file with which this service asks a vendor to become its site.
+func (s *Sites) Request() (string, error) {
+	request, err := s.Keyring.SignSiteRequest(s.Licenses.Identity.Machine)
+	return certificate.RequestFile(request), err
+}
+
+// Install serves a license under a vendor's file from now on. A file that is refused
+// leaves the installed one as it is. newVendorKey allows one that shares no key with that.
+func (s *Sites) Install(ctx context.Context, file string, newVendorKey bool) (lic license.License, changed bool, err error) {
+	signed, c, err := certificate.ParseFile(file)
+	if err == nil {
+		err = license.CheckTime(c, s.now())
+	}
+	if err != nil {
+		return lic, false, invalid.Field("file", "%v", err)
+	}
+	if lic, changed, err = s.install(ctx, signed, c, newVendorKey); changed {
+		select {
+		case s.Installed <- struct{}{}:
+		default:
+		}
+	}
+	return lic, changed, err
+}
+
+var errAlreadyInstalled = errors.New("this certificate is installed")
+
+func (s *Sites) install(ctx context.Context, signed certificate.Signed, c certificate.Certificate, newVendorKey bool) (lic license.License, changed bool, err error) {
+	if err := s.Licenses.Identity.Check(c); err != nil {
+		return lic, false, invalid.Field("file", "%v; send the vendor this service's own `seatlease site request`", err)
+	}
+	if id, err := license.ParseID(c.License.ID); err != nil || id != c.License.ID || c.License.TTLSeconds < 1 {
+		return lic, false, invalid.Field("file", "holds no license that this service can read")
+	}
+	lic, err = s.Pools.Install(ctx, c.License.ID, signed, func(present license.License) ([]table.Op, error) {
+		// A new certificate starts with a clean record of renewals.
+		fresh := table.Update(stateKey(c.License.ID), table.Set(attrLicense, c.License.ID), table.Remove(attrFailure), table.Remove(attrWarnedAt))
+		return []table.Op{fresh}, checkSuccessor(present, signed, c, newVendorKey)
+	})
+	if errors.Is(err, errAlreadyInstalled) {
+		return lic, false, nil
+	}
+	return lic, err == nil, err
+}
+
+// checkSuccessor says why a certificate may not replace what the service has of its license.
+func checkSuccessor(present license.License, signed certificate.Signed, c certificate.Certificate, newVendorKey bool) error {
+	switch installed := present.Installed; {
+	case present.ID == "":
+		return nil
+	case installed == nil:
+		return invalid.Field("file", "is for a license that this service holds as its vendor")
+	case !signed.SharesKeyWith(installed.Signed) && !newVendorKey:
+		return invalid.Field("file", "is signed by another key than the installed one; if the vendor has replaced all of its keys, say so with new_vendor_key")
+	case !signed.SharesKeyWith(installed.Signed):
+		return nil // The time of a certificate that may have been a forgery orders nothing.
+	case c.IssuedAtMilli == installed.IssuedAtMilli:
+		return errAlreadyInstalled
+	case c.IssuedAtMilli < installed.IssuedAtMilli:
+		return invalid.Field("file", "is older than the installed one: it was issued at %s, and that at %s",
+			c.Issued().Format(time.RFC3339Nano), installed.Issued().Format(time.RFC3339Nano))
+	}
+	return nil
+}

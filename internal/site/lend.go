@@ -1,0 +1,219 @@
+package site
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/seatlease/seatlease/internal/certificate"
+	"github.com/seatlease/seatlease/internal/lib/invalid"
+	"github.com/seatlease/seatlease/internal/lib/jwk"
+	"github.com/seatlease/seatlease/internal/license"
+	"github.com/seatlease/seatlease/internal/table"
+)
+
+// ErrNotFound means that a license has no site of that name.
+var ErrNotFound = errors.New("no such site")
+
+// The limits on lending. A license's sites are read with it at every heartbeat.
+const (
+	MaxSites        = 32
+	maxCertificates = 8 // of one site that count at once, which only changing its share makes more than one
+)
+
+// Order is a vendor's decision to lend seats to a site, or to change what a site has.
+type Order struct {
+	Name        string
+	RequestFile string
+	Share       map[string]int
+	AnyMachine  bool
+	Loans       bool
+
+	// An offline site has Until, and a connected one the other two.
+	Until        *table.Time
+	LastsSeconds int
+	VendorURL    string
+}
+
+// Issue records a certificate, and returns the license with it and the site's file.
+func (s *Sites) Issue(ctx context.Context, licenseID string, order Order) (lic license.License, site license.Site, file string, err error) {
+	wanted, err := s.siteFor(order)
+	if err != nil {
+		return lic, site, "", err
+	}
+	lic, err = s.Pools.ChangeSites(ctx, licenseID, func(l *license.License) error {
+		now := s.now()
+		if err := cmp.Or(l.Usable(now), checkShare(*l, wanted, now)); err != nil {
+			return err
+		}
+		site, err := place(l, wanted)
+		if err != nil {
+			return err
+		}
+		if recordCertificate(*l, site, now, order.Until); len(site.Issued) > maxCertificates {
+			return invalid.Field("name", "the site has %d earlier certificates that still count; wait until one has ended", maxCertificates)
+		}
+		return nil
+	})
+	if err != nil {
+		return lic, site, "", err
+	}
+	site = *find(lic.Sites, wanted.Name)
+	file, err = s.fileFor(lic, site)
+	return lic, site, file, err
+}
+
+// siteFor checks all of an order that does not depend on the license.
+func (s *Sites) siteFor(order Order) (license.Site, error) {
+	name, nameErr := license.ParseName("name", order.Name)
+	share, shareErr := license.ParseNames("features", order.Share)
+	vendorURL, timeErr := order.checkTimes(s.now())
+	if err := cmp.Or(nameErr, shareErr, timeErr); err != nil {
+		return license.Site{}, err
+	}
+	request, err := certificate.ParseRequestFile(order.RequestFile)
+	switch {
+	case err != nil:
+		return license.Site{}, invalid.Field("request", "%v", err)
+	case s.Keyring.Has(request.Key.ID):
+		return license.Site{}, invalid.Field("request", "is from a service with this one's signing key; a site needs a signing secret of its own")
+	case order.AnyMachine:
+		request.Machine = ""
+	case request.Machine == "":
+		return license.Site{}, invalid.Field("any_machine", "is needed, because the site has no one machine: it runs on a table, or on a host without a machine id")
+	case len(request.Machine) > machineHashLength:
+		return license.Site{}, invalid.Field("request", "names its machine in a way that this service does not know")
+	}
+	return license.Site{
+		Name: name, KeyX: request.Key.X, KeyY: request.Key.Y, Machine: request.Machine,
+		Share: share, Loans: order.Loans, LastsSeconds: order.LastsSeconds, VendorURL: vendorURL,
+	}, nil
+}
+
+// checkTimes returns the vendor's address as the site is to use it.
+func (o Order) checkTimes(now table.Time) (vendorURL string, err error) {
+	vendorURL = strings.TrimRight(strings.TrimSpace(o.VendorURL), "/")
+	u, urlErr := url.Parse(vendorURL)
+	switch connected := o.LastsSeconds != 0; {
+	case connected == (o.Until != nil):
+		return "", invalid.Field("until", "give either this, for an offline site, or lasts_seconds, for a connected one")
+	case !connected && o.Until.Unix() <= now.Unix():
+		return "", invalid.Field("until", "must be in the future")
+	case !connected && vendorURL != "":
+		return "", invalid.Field("vendor_url", "is only for a connected site")
+	case connected && (urlErr != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || u.User != nil || u.RawQuery != "" || u.Fragment != ""):
+		return "", invalid.Field("vendor_url", "must be this service's address as the site reaches it, starting with https:// or http://")
+	}
+	return vendorURL, nil
+}
+
+// checkShare refuses a share that the license does not have, beside its other sites'.
+// Whether those seats are free is for the pool to say.
+func checkShare(l license.License, site license.Site, now table.Time) error {
+	if len(site.Share) == 0 {
+		return invalid.Field("features", "needs at least one; the license's own seats are named %s", license.Default)
+	}
+	if site.Loans && l.MaxBorrowSeconds == 0 {
+		return invalid.Field("loans", "the license does not allow borrowing; set its max_borrow_seconds first")
+	}
+	own := map[string]int{}
+	if known := find(l.Sites, site.Name); known != nil {
+		own = known.LentAt(now)
+	}
+	for _, name := range slices.Sorted(maps.Keys(site.Share)) {
+		if err := l.Licenses(name, now); err != nil {
+			return err
+		}
+		feature, _ := l.Feature(name)
+		switch seats, others := site.Share[name], license.LentAt(l.Sites, now)[name]-own[name]; {
+		case seats < 1:
+			return invalid.Field("features."+name, "must be at least 1; leave out a feature that the site is not to have")
+		case seats > feature.Seats-others:
+			return invalid.Field("features."+name, "is %d, and the license has %d seats, of which other sites have %d; overdraft is not lent", seats, feature.Seats, others)
+		}
+	}
+	return nil
+}
+
+func find(sites []license.Site, name string) *license.Site {
+	if i := slices.IndexFunc(sites, func(site license.Site) bool { return site.Name == name }); i >= 0 {
+		return &sites[i]
+	}
+	return nil
+}
+
+// place puts a site among a license's. A site is its key and its machine, so a name
+// stays with those, and they have one name.
+func place(l *license.License, wanted license.Site) (*license.Site, error) {
+	isSame := func(site license.Site) bool {
+		return site.KeyX == wanted.KeyX && site.KeyY == wanted.KeyY && site.Machine == wanted.Machine
+	}
+	switch known, same := find(l.Sites, wanted.Name), slices.IndexFunc(l.Sites, isSame); {
+	case known != nil && !isSame(*known):
+		return nil, invalid.Field("name", "%s is a site with another key or machine, or another choice of any_machine; give this one a new name, and end that one", wanted.Name)
+	case known != nil:
+		wanted.Issued, wanted.LastSeenAt = known.Issued, known.LastSeenAt
+		*known = wanted
+		return known, nil
+	case same >= 0:
+		return nil, invalid.Field("name", "this request is from the site %s; give that name to change it", l.Sites[same].Name)
+	case len(l.Sites) >= MaxSites:
+		return nil, invalid.Field("name", "the license has %d sites, which is the most; end one first", MaxSites)
+	}
+	l.Sites = append(l.Sites, wanted)
+	return &l.Sites[len(l.Sites)-1], nil
+}
+
+// recordCertificate adds the site's next one. until is nil for a connected site.
+func recordCertificate(l license.License, site *license.Site, now table.Time, until *table.Time) {
+	end := now.Add(time.Duration(site.LastsSeconds) * time.Second)
+	if until != nil {
+		end = *until
+	}
+	end = table.At(l.Cap(end, nil).UTC().Truncate(time.Second))
+	if len(site.Issued) > 0 {
+		now = max(now, site.Latest().At+1) // The site goes by this order, and servers' clocks differ.
+	}
+	site.Record(license.Issued{Seats: site.Share, At: now, Version: l.Version, EndsAt: end, CountedUntil: end.Add(l.Skew())})
+}
+
+func keyOf(site license.Site) jwk.PublicKey { return jwk.FromCoordinates(site.KeyX, site.KeyY) }
+
+// fileFor signs a site's latest certificate. The license must be the version that recorded it.
+func (s *Sites) fileFor(l license.License, site license.Site) (string, error) {
+	c := certificate.Certificate{
+		Site: site.Name, Key: keyOf(site), Machine: site.Machine,
+		IssuedAtMilli: int64(site.Latest().At), EndsAt: site.Latest().EndsAt.Unix(), License: l.Certify(site),
+	}
+	if site.LastsSeconds > 0 {
+		c.Renewal = &certificate.Renewal{URL: site.VendorURL, LastsSeconds: site.LastsSeconds}
+	}
+	signed, err := s.Keyring.SignCertificate(c)
+	return certificate.File(signed, c), err
+}
+
+// End gives a site no further certificate. Its seats come back when its last one has run
+// out or, with force, at once, although that stops no server which still runs.
+func (s *Sites) End(ctx context.Context, licenseID, typedName string, force bool) (license.License, error) {
+	name, _ := license.ParseName("name", typedName) // What is no name finds no site.
+	return s.Pools.ChangeSites(ctx, licenseID, func(l *license.License) error {
+		site := find(l.Sites, name)
+		if site == nil {
+			return ErrNotFound
+		}
+		site.Ended = true
+		l.Sites = slices.DeleteFunc(l.Sites, func(site license.Site) bool { return site.Name == name && (force || site.IsGone(s.now())) })
+		return nil
+	})
+}
+
+// List returns a license's sites, in the order in which they were first issued.
+func (s *Sites) List(ctx context.Context, licenseID string) ([]license.Site, error) {
+	lic, err := table.Retry(ctx, func() (license.License, error) { return s.Licenses.Get(ctx, licenseID) })
+	return slices.DeleteFunc(lic.Sites, func(site license.Site) bool { return site.IsGone(s.now()) }), err
+}
