@@ -38,6 +38,8 @@ func (c FeatureChanges) applyTo(terms *license.Terms) error {
 		change := changes[name]
 		feature, exists := terms.Features[name]
 		switch {
+		case name == license.Default:
+			return invalid.Field("features", "%s names the license's own seats; set seats and overdraft instead", name)
 		case change == nil:
 			delete(terms.Features, name)
 			continue

@@ -2,6 +2,7 @@ package api
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/pool"
@@ -20,14 +21,16 @@ func explainNoSeats(e *pool.NoSeatsError) Problem {
 	switch what := seatsOf(e.Feature); {
 	case e.QueueFull:
 		problem.Detail = fmt.Sprintf("No seat is free, and the queue is full at %d waiters. Retry after Retry-After.", pool.MaxQueue)
+	case len(e.OnlyFeatures) > 0:
+		problem.Detail = fmt.Sprintf("The checkout names no feature, and the license has no seats of its own. Its features are: %s.", strings.Join(e.OnlyFeatures, ", "))
 	case e.Plain:
 		problem.Detail = fmt.Sprintf("No seat is free: the license has %d. %s", e.Seats, retryOrWait)
 	case e.Reason == pool.Reserved:
 		problem.Detail = fmt.Sprintf("The free %s are reserved for other groups. %s", what, retryOrWait)
 	case e.Reason == pool.Owed:
-		problem.Detail = fmt.Sprintf("The free %s are owed to a request that is waiting for more. %s", what, retryOrWait)
+		problem.Detail = fmt.Sprintf("The free %s are kept for an earlier request that is waiting, perhaps for another feature. %s", what, retryOrWait)
 	default:
-		problem.Detail = fmt.Sprintf("Too many %s are held: the license has %d, and the request needs %d. %s", what, e.Seats, e.Asked, retryOrWait)
+		problem.Detail = fmt.Sprintf("Too many %s are held or lent: the license has %d, and the request needs %d. %s", what, e.Seats, e.Asked, retryOrWait)
 	}
 	return problem
 }

@@ -155,9 +155,6 @@ func checkFeatures(features map[string]Feature) error {
 		return invalid.Field("features", "would have %d names, and a license may have %d at most", len(features), MaxFeatures)
 	}
 	for _, name := range slices.Sorted(maps.Keys(features)) {
-		if name == Default {
-			return invalid.Field("features", "%s names the license's own seats; set seats and overdraft instead", Default)
-		}
 		if err := checkExpiry("features."+name+".expires_at", features[name].ExpiresAt); err != nil {
 			return err
 		}

@@ -3,6 +3,8 @@ package pool
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/seatlease/seatlease/internal/lib/code"
@@ -70,8 +72,12 @@ func refusal(pool Pool, req Request, short Shortage, retryAfter time.Duration) e
 		short.Reason = Held // by its own group
 	}
 	feature, _ := pool.Feature(short.Feature)
+	var onlyFeatures []string
+	if len(req.Features) == 0 && feature.Seats == 0 {
+		onlyFeatures = slices.Sorted(maps.Keys(pool.Features))
+	}
 	return &NoSeatsError{
-		Shortage: short, Seats: feature.Seats, Asked: req.Features.Seats(short.Feature),
+		Shortage: short, Seats: feature.Seats, Asked: req.Features.Seats(short.Feature), OnlyFeatures: onlyFeatures,
 		Plain: len(req.Features) == 0 && pool.Format < table.FeaturesFormat, QueueFull: req.Wait, RetryAfter: retryAfter,
 	}
 }

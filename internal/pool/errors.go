@@ -22,9 +22,10 @@ var (
 // NoSeatsError means that the seats of some feature cannot be had now.
 type NoSeatsError struct {
 	Shortage
-	Seats, Asked int  // of that feature: how many were sold, and how many the request wants
-	Plain        bool // neither the license nor the request knows of features or rules
-	QueueFull    bool // and the request would have waited
+	Seats, Asked int      // of that feature: how many were sold, and how many the request wants
+	Plain        bool     // neither the license nor the request knows of features or rules
+	OnlyFeatures []string // those of a license that has no seats of its own, if the request named none
+	QueueFull    bool     // and the request would have waited
 	RetryAfter   time.Duration
 }
 

@@ -104,6 +104,7 @@ func TestBadFeaturesAreRefusedByName(t *testing.T) {
 		for terms, want := range map[string]string{
 			selling(strings.Join(many, " ")):      "would have 65 names",
 			selling("default=1"):                  "set seats and overdraft instead",
+			`"features":{"default":null}`:         "set seats and overdraft instead",
 			selling("cad=-1"):                     "features.cad.seats",
 			`"features":{"cad":{"overdraft":1}}`:  "features.cad.seats: is required",
 			`"features":{"gui":{"seats":null}}`:   "features.gui.seats",
@@ -245,6 +246,20 @@ func TestRevokingTheExcessGoesByFeature(t *testing.T) {
 	})
 }
 
+func TestRevokingALargeExcessSparesTheSmallLeasesThatThenFit(t *testing.T) {
+	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
+		lic := s.NewLicense(0, selling("hpc=16"))
+		for _, features := range []string{"hpc=12", "hpc=2", "hpc=1", "hpc=1"} {
+			s.Seat(lic, "ada", draw(features))
+			time.Sleep(time.Second)
+		}
+		s.Change(lic, "{"+selling("hpc=3")+"}")
+		expect.Equal(t, s.RevokeMany(lic, "excess").Revoked, 2)
+		expect.Equal(t, s.Show(lic).Features["hpc"].Used, 3)
+		expect.Contains(t, s.Checkout(lic, "forgetful").Fails(409, "no_seats").Detail, "Its features are: hpc.")
+	})
+}
+
 func TestAPoolIsNotEmptyWhileAFeatureIsHeld(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
 		lic := s.NewLicense(1, selling("gui=1"))
@@ -337,6 +352,7 @@ func TestTheFormatRisesOnlyWithTheFirstUseOfSomethingNew(t *testing.T) {
 				s.Seat(lic, "ada", draw("default=1"))
 				s.PutRules(lic, `{"groups":[]}`).Is(200)
 				s.Checkout(lic, "bob", draw("default=4")).Fails(422, "invalid_request")
+				s.Checkout(lic, "bob", draw("default=3")).Fails(409, "no_seats")
 				expect.Equal(t, stampOf(s), table.FirstFormat)
 				use(s, lic)
 				expect.Equal(t, stampOf(s), table.FeaturesFormat)

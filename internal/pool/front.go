@@ -29,10 +29,10 @@ func (f front) hasGapBefore(ticket int64, heldUp map[line]bool) bool {
 	return false
 }
 
-// readFront reads the waiters whom there could be seats for, among those who want any
-// of some features, or any at all if that is nil. A waiter brings in its other
+// readFront reads the waiters whom there could be seats for, among those who wait
+// for a feature that matters. A waiter brings in its other
 // features, since it needs all of them. While no line has room, nothing is read.
-func (p *Pools) readFront(ctx context.Context, s seating, features []string) (front, error) {
+func (p *Pools) readFront(ctx context.Context, s seating, matters func(feature string) bool) (front, error) {
 	r := frontReader{
 		pools: p, seating: s, counted: s.counts.lines(),
 		seen: map[line]bool{}, waiters: map[ID]Lease{}, readTo: map[line]int64{},
@@ -40,10 +40,7 @@ func (p *Pools) readFront(ctx context.Context, s seating, features []string) (fr
 	if s.isOpen() {
 		r.open = s.openLines()
 	}
-	lines := r.open
-	if features != nil {
-		lines = r.openLinesOf(features)
-	}
+	lines := r.openLinesOf(matters)
 	if len(lines) > 0 {
 		// A query is no snapshot: it may see a waiter who came during it, and miss one
 		// who came just before. So the tickets that are drawn from here on are left out.
@@ -75,8 +72,8 @@ type frontReader struct {
 	readTo  map[line]int64
 }
 
-func (r *frontReader) openLinesOf(features []string) []line {
-	return slices.DeleteFunc(slices.Clone(r.open), func(l line) bool { return !slices.Contains(features, l.feature) })
+func (r *frontReader) openLinesOf(matters func(feature string) bool) []line {
+	return slices.DeleteFunc(slices.Clone(r.open), func(l line) bool { return !matters(l.feature) })
 }
 
 // read takes in the fronts of some lines, and returns their waiters.
@@ -119,7 +116,8 @@ func (r *frontReader) read(ctx context.Context, lines []line) ([]Lease, error) {
 // can be seated: their own, and the open ones of their features.
 func (r *frontReader) linesAround(waiters []Lease) (lines []line) {
 	for _, waiter := range waiters {
-		lines = slices.Concat(lines, waiter.lines(), r.openLinesOf(waiter.Features.Features()))
+		isDrawn := func(feature string) bool { return waiter.Features.Seats(feature) > 0 }
+		lines = slices.Concat(lines, waiter.lines(), r.openLinesOf(isDrawn))
 	}
 	slices.SortFunc(lines, line.compare)
 	return slices.DeleteFunc(slices.Compact(lines), func(l line) bool { return r.seen[l] })

@@ -62,14 +62,11 @@ func (p plan) seat(front front) verdict {
 	var checkouts []*answer
 	for r, a := range p.each(checkoutRequest) {
 		lease, err := r.checkout.newLease(r.lease.ID, txn.pool, txn.now)
-		switch {
-		case err != nil:
+		if err != nil {
 			a.verdict, a.err = notLicensed, err
-		case !lease.Features.IsPlain() && txn.pool.Format < table.FeaturesFormat:
-			a.verdict = needsFormat
-		default:
-			who.newcomers, checkouts = append(who.newcomers, newcomer{lease, r.checkout.Wait, r.ticket}), append(checkouts, a)
+			continue
 		}
+		who.newcomers, checkouts = append(who.newcomers, newcomer{lease, r.checkout.Wait, r.ticket}), append(checkouts, a)
 	}
 
 	ruling := decide(txn.seating(), who)
@@ -77,6 +74,10 @@ func (p plan) seat(front front) verdict {
 		txn.add(promotion)
 	}
 	for i, d := range ruling.newcomers {
+		if d.verdict == accepted && !d.change.lease.Features.IsPlain() && txn.pool.Format < table.FeaturesFormat {
+			checkouts[i].verdict = needsFormat
+			break
+		}
 		if txn.closed || d.verdict == accepted && !txn.add(d.change) {
 			break
 		}

@@ -79,7 +79,7 @@ func TestOneBadLicenseStopsNoOther(t *testing.T) {
 		time.Sleep(lapse + reaperMargin)
 		broken := errors.New("broken")
 		s.Store.Once(tabletest.Query, func(func() error) error { return broken })
-		reaped, err := s.Service.Reap(t.Context())
+		reaped, err := s.Service.Sweep(t.Context())
 		expect.Error(t, err, broken)
 		expect.Equal(t, reaped.Reclaimed, 2)
 	})

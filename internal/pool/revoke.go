@@ -76,16 +76,37 @@ func chooseExcess(lic license.License, leases []Lease) (chosen []revoked) {
 		held.add(lease, +1)
 		bySeat[lease.seat()] = append(bySeat[lease.seat()], lease)
 	}
-	isOver := func(feature string) bool { return held.of[usedOf(feature)] > lic.Capacity(feature) }
+	count := func(sharers []Lease, n int) {
+		for _, lease := range sharers {
+			held.add(lease, n)
+		}
+	}
+	excessOf := func(sharers []Lease) string {
+		for _, feature := range sharers[0].Features.Features() {
+			if held.of[usedOf(feature)] > lic.Capacity(feature) {
+				return feature
+			}
+		}
+		return ""
+	}
+	var taken [][]Lease
 	for _, sharers := range slices.SortedFunc(maps.Values(bySeat), func(a, b []Lease) int { return oldestFirst(b[0], a[0]) }) {
-		features := sharers[0].Features.Features()
-		if over := slices.IndexFunc(features, isOver); over >= 0 {
+		if excessOf(sharers) != "" {
+			count(sharers, -1)
+			taken = append(taken, sharers)
+		}
+	}
+	// A large lease that had to go may have left room for smaller, newer ones after all.
+	for _, sharers := range slices.Backward(taken) {
+		count(sharers, +1)
+		if feature := excessOf(sharers); feature != "" {
+			count(sharers, -1)
 			for _, lease := range sharers {
-				held.add(lease, -1)
-				chosen = append(chosen, revoked{lease, features[over]})
+				chosen = append(chosen, revoked{lease, feature})
 			}
 		}
 	}
+	slices.Reverse(chosen)
 	return chosen
 }
 

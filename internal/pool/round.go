@@ -129,26 +129,31 @@ func (p *Pools) frontFor(ctx context.Context, pool Pool, requests []request) (fr
 	if !pool.Counter.counts.hasWaiters() {
 		return front{}, nil
 	}
-	// Releases ask for no feature. Alone, they leave the waiters to a round of their own,
-	// since trouble with seating those must not keep a seat from coming back.
-	features, wholeQueue, afterReleases := []string{}, false, pool.Counter.counts.clone()
+	afterReleases := pool.Counter.counts.clone()
 	for _, r := range requests {
-		switch {
-		case r.kind == checkoutRequest:
-			features = append(features, r.checkout.Features.Features()...)
-		case r.kind == releaseRequest && !r.lease.Waiting():
+		if r.kind == releaseRequest && !r.lease.Waiting() {
 			r.lease.Shared = false // Whether a shared seat comes free is not known yet, so allow for it.
 			afterReleases.add(r.lease, -1)
-		case r.kind == idleRequest:
-			features = append(features, r.lease.Features.Features()...)
-		case r.kind == queueRequest:
-			features, wholeQueue = append(features, r.features...), wholeQueue || len(r.features) == 0
 		}
 	}
-	if wholeQueue {
-		features = nil
+	return p.readFront(ctx, p.seating(pool, afterReleases, p.now()), func(feature string) bool {
+		return slices.ContainsFunc(requests, func(r request) bool { return r.dependsOnWaitersFor(feature) })
+	})
+}
+
+func (r request) dependsOnWaitersFor(feature string) bool {
+	switch r.kind {
+	case checkoutRequest:
+		return r.checkout.Features.Seats(feature) > 0
+	case idleRequest:
+		return r.lease.Features.Seats(feature) > 0
+	case queueRequest:
+		return len(r.features) == 0 || slices.Contains(r.features, feature)
+	default:
+		// A release leaves the waiters to a round of their own, since trouble with
+		// seating them must not keep a seat from coming back.
+		return false
 	}
-	return p.readFront(ctx, p.seating(pool, afterReleases, p.now()), features)
 }
 
 // blame answers a round whose transaction was refused. A request whose own lease

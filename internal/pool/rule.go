@@ -32,7 +32,8 @@ type seating struct {
 	sweepDue bool
 	maxQueue int
 
-	// The rule fills these in as it goes, for the requests that it has left waiting.
+	// As it goes, the rule moves its own copy of the counts, and fills these in for the
+	// requests that it has left waiting.
 	heldUp map[line]bool   // someone stays in the line
 	passed map[string]bool // someone stays in any line of the feature
 	owed   map[string]bool // by feature
@@ -56,11 +57,14 @@ type newcomer struct {
 type verdict int
 
 const (
+	// After these the request goes into another round.
 	askAgain    verdict = iota // nothing is decided yet
 	needsSweep                 // a lease that may have lapsed is in the way
 	needsTicket                // it can join the queue once it has one
 	needsFormat                // it can be stored once the license has a later format
-	accepted                   // it has what it asked for: its seats, a place in the queue, or the end of its lease
+
+	// These are final.
+	accepted // it has what it asked for: its seats, a place in the queue, or the end of its lease
 	noSeats
 	atHolderLimit
 	notLicensed  // the license gives nothing to such a checkout, whatever is free
@@ -109,10 +113,10 @@ func decide(s seating, who applicants) (r ruling) {
 	return r
 }
 
-func (s seating) isOpen() bool { return !s.terms.Deleted && s.terms.Usable(s.now) == nil }
+func (s *seating) isOpen() bool { return !s.terms.Deleted && s.terms.Usable(s.now) == nil }
 
 // decideFront goes through the waiters for as far as all who are ahead of them are known.
-func (s seating) decideFront(front front) (promotions []change, queue verdict) {
+func (s *seating) decideFront(front front) (promotions []change, queue verdict) {
 	for _, waiter := range front.waiters {
 		if front.hasGapBefore(waiter.Ticket, s.heldUp) {
 			break
@@ -135,7 +139,7 @@ func (s seating) decideFront(front front) (promotions []change, queue verdict) {
 	return promotions, accepted
 }
 
-func (s seating) decideNewcomer(n newcomer, queue verdict) decision {
+func (s *seating) decideNewcomer(n newcomer, queue verdict) decision {
 	holder, short := s.counts.holders[n.lease.HolderKey], s.shortage(n.lease)
 	// Whether there is a seat for it depends on waiters who have not been decided yet.
 	undecided := queue != accepted && s.isWaitedFor(n.lease) && !s.lackOfRoom(n.lease).exists()
@@ -157,7 +161,7 @@ func (s seating) decideNewcomer(n newcomer, queue verdict) decision {
 }
 
 // shortage says why a request cannot be seated behind those that have stayed so far.
-func (s seating) shortage(lease Lease) Shortage {
+func (s *seating) shortage(lease Lease) Shortage {
 	if short := s.lackOfRoom(lease); short.exists() {
 		return short
 	}
@@ -170,7 +174,7 @@ func (s seating) shortage(lease Lease) Shortage {
 }
 
 // stay leaves a request waiting. It holds up its own lines, and may be owed its features.
-func (s seating) stay(lease Lease, short Shortage) {
+func (s *seating) stay(lease Lease, short Shortage) {
 	lines := lease.lines()
 	isFirst := !slices.ContainsFunc(lines, func(l line) bool { return s.heldUp[l] })
 	for _, l := range lines {
@@ -182,7 +186,7 @@ func (s seating) stay(lease Lease, short Shortage) {
 }
 
 // seat gives a request free seats.
-func (s seating) seat(kind changeKind, lease Lease) change {
+func (s *seating) seat(kind changeKind, lease Lease) change {
 	c := change{kind: kind, lease: lease, needsFreeSeats: true, chargedGroup: lease.Group}
 	c.restsOnOthers = len(s.groups.List) > 0 && (s.isWaitedFor(lease) || slices.ContainsFunc(lease.Features.Features(), s.hasReserves))
 	s.counts.apply(c)
@@ -190,7 +194,7 @@ func (s seating) seat(kind changeKind, lease Lease) change {
 }
 
 // seatNeedsSweep reports whether a lease that may have lapsed would be the reason for a grant.
-func (s seating) seatNeedsSweep(lease Lease) bool {
+func (s *seating) seatNeedsSweep(lease Lease) bool {
 	if !s.sweepDue {
 		return false
 	}
@@ -203,7 +207,7 @@ func (s seating) seatNeedsSweep(lease Lease) bool {
 }
 
 // sharesSeat reports whether a lease can use a live seat that its holder has.
-func (s seating) sharesSeat(lease Lease) bool {
+func (s *seating) sharesSeat(lease Lease) bool {
 	switch {
 	case !lease.Shared || !s.counts.holders[lease.HolderKey].hasSeat():
 		return false
@@ -216,17 +220,17 @@ func (s seating) sharesSeat(lease Lease) bool {
 }
 
 // share seats a request on its holder's seat.
-func (s seating) share(kind changeKind, lease Lease) change {
+func (s *seating) share(kind changeKind, lease Lease) change {
 	c := change{kind: kind, lease: lease, chargedGroup: s.counts.holders[lease.HolderKey].Group}
 	s.counts.apply(c)
 	return c
 }
 
-func (s seating) queueHasRoom(lease Lease) bool {
+func (s *seating) queueHasRoom(lease Lease) bool {
 	return !slices.ContainsFunc(lease.Features.Features(), func(feature string) bool { return s.counts.of[waitingFor(feature)] >= s.maxQueue })
 }
 
-func (s seating) enqueue(n newcomer, holder holderCount, short Shortage) decision {
+func (s *seating) enqueue(n newcomer, holder holderCount, short Shortage) decision {
 	if n.lease.Shared && holder.Leases > holder.Others {
 		if s.sweepDue {
 			return decision{verdict: needsSweep} // to see whether the holder has a seat, a place or neither
@@ -246,7 +250,7 @@ func (s seating) enqueue(n newcomer, holder holderCount, short Shortage) decisio
 }
 
 // afterSweep stands by a decision against a request only if every lease that it rests on is live.
-func (s seating) afterSweep(d decision) decision {
+func (s *seating) afterSweep(d decision) decision {
 	if s.sweepDue && guard.On("sweep-before-refusal") {
 		return decision{verdict: needsSweep}
 	}

@@ -76,7 +76,7 @@ func (p *Pools) status(ctx context.Context, pool Pool) (Status, error) {
 	}
 	// The rule says what is owed. Nothing that it decides here is written.
 	s := p.seating(pool, live, p.now())
-	front, err := p.readFront(ctx, s, nil)
+	front, err := p.readFront(ctx, s, func(string) bool { return true })
 	front.waiters = slices.DeleteFunc(front.waiters, func(l Lease) bool { return pool.endedBy(l, s.now) != "" })
 	return Status{pool, live, decide(s, applicants{front: front}).owed}, err
 }

@@ -176,8 +176,11 @@ func recordCertificate(l license.License, site *license.Site, now table.Time, un
 		end = *until
 	}
 	end = table.At(l.Cap(end, nil).UTC().Truncate(time.Second))
-	if len(site.Issued) > 0 {
-		now = max(now, site.Latest().At+1) // The site goes by this order, and servers' clocks differ.
+	// A service goes by this order, also when it has become another site, and servers' clocks differ.
+	for _, other := range l.Sites {
+		if len(other.Issued) > 0 {
+			now = max(now, other.Latest().At+1)
+		}
 	}
 	site.Record(license.Issued{Seats: site.Share, At: now, Version: l.Version, EndsAt: end, CountedUntil: end.Add(l.Skew())})
 }

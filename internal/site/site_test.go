@@ -37,7 +37,9 @@ func eachPair(t *testing.T, test func(*testing.T, pair)) {
 	})
 }
 
-func until(d time.Duration) string { return fmt.Sprintf(`"until":%q`, time.Now().Add(d).Format(time.RFC3339)) }
+func until(d time.Duration) string {
+	return fmt.Sprintf(`"until":%q`, time.Now().Add(d).Format(time.RFC3339))
+}
 
 func seats(n int) string { return fmt.Sprintf(`"features":{"default":%d}`, n) }
 

@@ -65,6 +65,7 @@ func (s server) call(status int, method, path, bearer, body string) []byte {
 	r.Header.Set("Authorization", "Bearer "+bearer)
 	if method == http.MethodPost && !strings.HasSuffix(path, "/heartbeat") {
 		r.Header.Set("Idempotency-Key", rand.Text())
+		r.Header.Set("Seatlease-Sites", "1")
 	}
 	resp, err := httpClient.Do(r)
 	check(err)

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"maps"
 	"math/rand/v2"
+	"path"
 	"runtime"
 	"slices"
 	"strings"
@@ -39,7 +40,10 @@ const fixedSeeds = 60
 // The requests of one batch wake together, and must go on one at a time.
 func init() { batch.Woken = func(place int) { time.Sleep(time.Duration(place)) } }
 
-func TestSimulation(t *testing.T) {
+func TestSimulation(t *testing.T) { runSeeds(t, fixedSeeds, mustHappen, (*world).run) }
+
+// runSeeds runs a world for each seed that the flags ask for, or else for so many fixed ones.
+func runSeeds(t *testing.T, fixed int, mustHappen []string, run func(*world)) {
 	enough := func(seeds int, total tally) bool {
 		switch {
 		case *operations > 0:
@@ -47,16 +51,16 @@ func TestSimulation(t *testing.T) {
 		case *firstSeed > 0:
 			return seeds == 1
 		}
-		return seeds == fixedSeeds
+		return seeds == fixed
 	}
 	total, seeds := tally{}, 0
 	for ; !enough(seeds, total) && !t.Failed(); seeds++ {
-		for event, n := range simulate(t, max(*firstSeed, 1)+uint64(seeds)).seen {
+		for event, n := range simulate(t, max(*firstSeed, 1)+uint64(seeds), run).seen {
 			total[event] += n
 		}
 	}
 	t.Logf("%d seeds: %v", seeds, total)
-	if seeds >= fixedSeeds {
+	if seeds >= fixed {
 		for _, event := range mustHappen {
 			if total[event] == 0 {
 				t.Errorf("%q never happened, so nothing was shown about it", event)
@@ -78,7 +82,8 @@ var mustHappen = []string{
 
 func TestASeedReplaysExactly(t *testing.T) {
 	for seed := range uint64(3) {
-		expect.Equal(t, simulate(t, seed+1).history.Sum64(), simulate(t, seed+1).history.Sum64())
+		run := []func(*world){(*world).run, (*world).run, (*world).runSites}[seed]
+		expect.Equal(t, simulate(t, seed+1, run).history.Sum64(), simulate(t, seed+1, run).history.Sum64())
 	}
 }
 
@@ -121,14 +126,14 @@ const greatestSkew = 6 // seconds
 
 const runTime = 5 * time.Minute
 
-func simulate(t *testing.T, seed uint64) *world {
+func simulate(t *testing.T, seed uint64, run func(*world)) *world {
 	w := &world{seed: seed, dice: rand.New(rand.NewPCG(seed, 0)), seen: tally{}, history: fnv.New64()}
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 		cryptotest.SetGlobalRandom(t, seed)
 		synctest.Test(t, func(t *testing.T) {
 			w.t = t
-			w.run()
+			run(w)
 		})
 	})
 	return w
@@ -137,13 +142,7 @@ func simulate(t *testing.T, seed uint64) *world {
 func (w *world) run() {
 	time.Sleep(24*time.Hour - w.upTo(runTime)) // so that the run crosses midnight
 	w.oracle = newOracle(w)
-	w.memory = &memory{
-		world:      w,
-		partitions: map[string]map[string]table.Item{},
-		indexed:    map[string]map[table.Key]table.Item{},
-		late:       map[table.Key]table.Item{},
-		index:      map[string][]table.Item{},
-	}
+	w.memory = newMemory(w, w.oracle)
 	// Small limits let a few leases fill a transaction or the queue, and make a large pool.
 	w.limits = pool.Limits{Transaction: []int{6, 9, table.MaxOps}[w.pick(3)], Queue: []int{2, pool.MaxQueue}[w.pick(2)], SmallPool: []int{1, 250}[w.pick(2)]}
 	for range 1 + w.pick(3) {
@@ -282,7 +281,7 @@ func (w *world) note(format string, args ...any) {
 
 func (w *world) fail(format string, args ...any) {
 	if !w.t.Failed() {
-		w.t.Errorf("%s %s\nreplay: go test ./internal/testkit/sim -run TestSimulation -seed %d -history",
-			time.Now().Format("04:05.000000000"), fmt.Sprintf(format, args...), w.seed)
+		w.t.Errorf("%s %s\nreplay: go test ./internal/testkit/sim -run %s -seed %d -history",
+			time.Now().Format("04:05.000000000"), fmt.Sprintf(format, args...), path.Dir(w.t.Name()), w.seed)
 	}
 }

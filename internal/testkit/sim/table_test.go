@@ -17,6 +17,7 @@ import (
 // memory is a table that does all that DynamoDB's documentation allows it to.
 type memory struct {
 	*world
+	observer   observer
 	partitions map[string]map[string]table.Item
 	indexed    map[string]map[table.Key]table.Item // what the index would hold, were it up to date
 	index      map[string][]table.Item             // as it was last seen
@@ -24,6 +25,26 @@ type memory struct {
 	// late holds the items that a certain transaction has yet to reach, as they
 	// still read. The partitions and the oracle have their new values already.
 	late map[table.Key]table.Item
+}
+
+// observer is told of all that happens to a table. Its callers hold the world's lock.
+type observer interface {
+	troubled()
+	begin(by *invocation) *transaction
+	changed(txn *transaction, key table.Key, item table.Item)
+	committed(txn *transaction)
+	visible(txn *transaction)
+}
+
+func newMemory(w *world, observer observer) *memory {
+	return &memory{
+		world:      w,
+		observer:   observer,
+		partitions: map[string]map[string]table.Item{},
+		indexed:    map[string]map[table.Key]table.Item{},
+		late:       map[table.Key]table.Item{},
+		index:      map[string][]table.Item{},
+	}
 }
 
 // invocation is one run of a function, which may die between any two store calls.
@@ -50,7 +71,7 @@ func (m *memory) enter(ctx context.Context, slowest time.Duration) error {
 }
 
 func (m *memory) busy() error {
-	m.locked(m.oracle.troubled)
+	m.locked(m.observer.troubled)
 	return table.ErrBusy
 }
 
@@ -241,7 +262,7 @@ func (m *memory) commit(ctx context.Context, ops []table.Op) (items []table.Item
 // apply makes a transaction certain. The oracle is to be told when it is visible.
 func (m *memory) apply(ctx context.Context, ops []table.Op, late []table.Key) (items []table.Item, visible func(), err error) {
 	if slices.ContainsFunc(table.Keys(ops), m.isLate) {
-		m.oracle.troubled()
+		m.observer.troubled()
 		return nil, nil, table.ErrBusy
 	}
 	old, next, err := rules.Evaluate(ops, m.get)
@@ -249,7 +270,7 @@ func (m *memory) apply(ctx context.Context, ops []table.Op, late []table.Key) (i
 		return nil, nil, err
 	}
 	inv, _ := ctx.Value(invocationKey{}).(*invocation)
-	txn := m.oracle.begin(inv)
+	txn := m.observer.begin(inv)
 	if len(ops) > m.limits.Transaction-3 {
 		m.seen["full transaction"]++
 	}
@@ -259,11 +280,11 @@ func (m *memory) apply(ctx context.Context, ops []table.Op, late []table.Key) (i
 		}
 		if op.Action != table.ActionCheck {
 			m.store(op.Key, old[i], next[i])
-			m.oracle.changed(txn, op.Key, next[i])
+			m.observer.changed(txn, op.Key, next[i])
 		}
 	}
-	m.oracle.committed(txn)
-	return next, func() { m.oracle.visible(txn) }, nil
+	m.observer.committed(txn)
+	return next, func() { m.observer.visible(txn) }, nil
 }
 
 func (m *memory) store(key table.Key, old, next table.Item) {
