@@ -27,7 +27,7 @@ differ and the counter was not repaired.`,
 			if err != nil {
 				return err
 			}
-			if err := show(cmd, audit, auditView(audit)); err != nil {
+			if err := show(cmd, audit, append(auditView(audit), auditScope(cmd, client, args[0])...)); err != nil {
 				return err
 			}
 			if !audit.Consistent && !audit.Repaired {
@@ -65,6 +65,18 @@ func auditView(audit api.Audit) view {
 		lines = append(lines, []string{describeCount(miscount.Name), fmt.Sprint(miscount.Counter), fmt.Sprint(miscount.Leases)})
 	}
 	return lines
+}
+
+// auditScope says what the counts are of, if the license has features. The audit is worth
+// showing without that, so a license that cannot be read is no error.
+func auditScope(cmd *cobra.Command, client admin.Client, licenseID string) view {
+	if wantsJSON(cmd) {
+		return nil
+	}
+	if lic, err := client.License(cmd.Context(), licenseID); err != nil || len(lic.Features) == 0 {
+		return nil
+	}
+	return view{nil, {"The counter, the seats and the waiters are of the license's own seats. The rest covers its features too."}}
 }
 
 // describeCount puts the name of a count, such as u:solver:ci, into words.

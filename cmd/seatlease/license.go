@@ -156,6 +156,7 @@ Features that are not named stay as they are.
 			for _, name := range added {
 				printStderr(cmd, "added %s as a new feature; if that is a typing mistake, --remove-feature %[1]s undoes it", name)
 			}
+			warnOfRemovedFeatures(cmd, client, args[0], featureChanges(terms))
 			return show(cmd, lic, licenseView(lic))
 		}),
 	}

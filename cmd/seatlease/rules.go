@@ -81,6 +81,7 @@ not named. To remove all rules, write "groups: []".`,
 			if err != nil {
 				return file.Locate(err)
 			}
+			warnOfShortLoans(cmd, client, args[0], rules)
 			return show(cmd, rules, linesOf(rulesfile.Format(rules)))
 		}),
 	}

@@ -75,14 +75,19 @@ func (f *File) text(v value) (string, error) {
 
 // number reads decimal digits only, because YAML would take 010 for eight.
 func (f *File) number(v value) (int, error) {
-	const want = "a whole number, without quotes"
+	const want = "a whole number"
 	node, err := f.open(v, yaml.ScalarNode, want)
 	if err != nil {
 		return 0, err
 	}
 	number, err := strconv.Atoi(node.Value)
-	if err != nil || node.Style != 0 {
+	switch {
+	case err != nil && strings.HasSuffix(v.path, "_seconds"):
+		return 0, f.mustBe(v, want+" of seconds, such as 1800 for 30 minutes")
+	case err != nil:
 		return 0, f.mustBe(v, want)
+	case node.Style != 0:
+		return 0, f.mustBe(v, want+", without quotes")
 	}
 	return number, nil
 }
@@ -124,6 +129,10 @@ func (f *File) eachEntry(v value, want string, normalize func(string) string, de
 		key, err := f.open(value{pair[0], v.path}, yaml.ScalarNode, want)
 		if err != nil {
 			return err
+		}
+		// In braces, YAML takes solver:2 for one word, and so for a key that has no value.
+		if before, after, _ := strings.Cut(key.Value, ":"); after != "" && key.Style == 0 && pair[1].ShortTag() == "!!null" {
+			return f.errorAt(placeOf(pair[0]), "put a space after the colon, as in %.80q", before+": "+after)
 		}
 		name := normalize(key.Value)
 		path := strings.TrimPrefix(v.path+"."+name, ".")

@@ -1,6 +1,7 @@
 package rulesfile_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -57,6 +58,7 @@ func TestAnErrorGivesItsPlaceAndItsCause(t *testing.T) {
 		{group + "    max: {gui: 1, GUI: 2}", "rules:3:19: ", "groups[0].max.gui: is given twice"},
 		{group + "    max: {a b: 1}", "rules:3:11: ", "is not a name"},
 		{group + "    max: {gui: 1.5}", "rules:3:16: ", "whole number"},
+		{group + "    max: {solver:2}", "rules:3:11: ", `put a space after the colon, as in "solver: 2"`},
 		{group + "    holders: anna", "rules:3:14: ", "a list of patterns"},
 		{group + "    holders: [!not anna]", "rules:3:15: ", "in quotes"},
 		{group + "    holders:\n      - a\n      - *@build\n      - b\n", "rules:5: ", "quotes around what starts with *"},
@@ -79,5 +81,16 @@ func TestAnErrorGivesItsPlaceAndItsCause(t *testing.T) {
 		if err == nil || !strings.HasPrefix(err.Error(), c.place) || !strings.Contains(err.Error(), c.cause) {
 			t.Errorf("%.80q: got %v, want %s…%s", c.text, err, c.place, c.cause)
 		}
+	}
+}
+
+func TestQuotesAreBlamedOnlyWhereTheyAreTheFault(t *testing.T) {
+	for text, want := range map[string]string{
+		"idle_seconds: 30m":          "rules:1:15: idle_seconds: must be a whole number of seconds, such as 1800 for 30 minutes",
+		"idle_seconds: '60'":         "rules:1:15: idle_seconds: must be a whole number, without quotes",
+		"groups:\n- max: {solver: }": "rules:2:17: groups[0].max.solver: must be a whole number",
+	} {
+		_, err := rulesfile.Read("rules", strings.NewReader(text))
+		expect.Equal(t, fmt.Sprint(err), want)
 	}
 }
