@@ -50,6 +50,13 @@ func rawArguments(names ...string) cobra.PositionalArgs {
 	}
 }
 
+// licenseAndFile requires a LICENSE, and then a file that help knows by that name.
+func licenseAndFile(name string) cobra.PositionalArgs {
+	return cobra.MatchAll(rawArguments("LICENSE", name), func(cmd *cobra.Command, args []string) error {
+		return arguments("LICENSE")(cmd, args[:1])
+	})
+}
+
 // into returns a flag callback that parses the value and stores it in target.
 func into[T any](target *T, parse func(string) (T, error)) func(string) error {
 	return func(text string) (err error) {

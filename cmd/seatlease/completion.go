@@ -59,3 +59,11 @@ func (c *connection) completeLicense(cmd *cobra.Command, args []string, typed st
 	}
 	return ids, cobra.ShellCompDirectiveNoFileComp
 }
+
+// completeLicenseAndFile is completeLicense for a command whose second argument is a file.
+func (c *connection) completeLicenseAndFile(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	if len(args) == 1 {
+		return completeFile(cmd, args, typed)
+	}
+	return c.completeLicense(cmd, args, typed)
+}

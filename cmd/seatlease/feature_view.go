@@ -13,7 +13,7 @@ import (
 
 // ownSeats returns a license's own seats in the shape of a feature.
 func ownSeats(lic api.License) api.Feature {
-	return api.Feature{Seats: lic.Seats, Used: lic.Used, Waiting: lic.Waiting, SeatDetails: lic.SeatDetails}
+	return api.Feature{Seats: lic.Seats, Used: lic.Used, Waiting: lic.Waiting, Lent: lic.Lent, SeatDetails: lic.SeatDetails}
 }
 
 func seatsInUse(f api.Feature) string {
@@ -26,6 +26,9 @@ func seatsInUse(f api.Feature) string {
 
 // claims lists what else lays claim to a feature's seats, leaving out what is zero.
 func claims(f api.Feature) (figures []string) {
+	if f.Lent > 0 {
+		figures = append(figures, fmt.Sprint(f.Lent, " lent"))
+	}
 	if f.Waiting > 0 {
 		figures = append(figures, fmt.Sprint(f.Waiting, " waiting"))
 	}
@@ -43,9 +46,12 @@ func featuresView(features map[string]api.Feature) view {
 	if len(features) == 0 {
 		return nil
 	}
-	lines := view{nil, {"FEATURE", "SEATS", "IN USE", "WAITING", "OVERDRAFT", "RESERVED", "OWED", "EXPIRES"}}
+	const lentColumn = 3
+	lines := view{{"FEATURE", "SEATS", "IN USE", "LENT", "WAITING", "OVERDRAFT", "RESERVED", "OWED", "EXPIRES"}}
+	anyLent := false
 	for _, name := range slices.Sorted(maps.Keys(features)) {
 		f := features[name]
+		anyLent = anyLent || f.Lent > 0
 		overdraft, expires := "-", "-"
 		if f.Overdraft > 0 {
 			overdraft = fmt.Sprintf("%d/%d", f.OverdraftUsed, f.Overdraft)
@@ -54,11 +60,16 @@ func featuresView(features map[string]api.Feature) view {
 			expires = formatTime(*f.ExpiresAt) + expiredMark(f)
 		}
 		lines = append(lines, []string{
-			name, fmt.Sprint(f.Seats), fmt.Sprint(f.Used), fmt.Sprint(f.Waiting),
+			name, fmt.Sprint(f.Seats), fmt.Sprint(f.Used), fmt.Sprint(f.Lent), fmt.Sprint(f.Waiting),
 			overdraft, fmt.Sprint(f.Reserved), fmt.Sprint(f.Owed), expires,
 		})
 	}
-	return lines
+	if !anyLent {
+		for i, line := range lines {
+			lines[i] = slices.Delete(line, lentColumn, lentColumn+1)
+		}
+	}
+	return append(view{nil}, lines...)
 }
 
 func expiredMark(f api.Feature) string {

@@ -35,7 +35,7 @@ func licenseView(lic api.License) view {
 	for _, key := range slices.Sorted(maps.Keys(lic.Metadata)) {
 		lines = append(lines, []string{"Metadata:", key + "=" + lic.Metadata[key]})
 	}
-	return append(lines, featuresView(lic.Features)...)
+	return slices.Concat(lines, certificateView(lic.Certificate), featuresView(lic.Features))
 }
 
 func holderPolicy(lic api.License) string {
@@ -78,14 +78,17 @@ func licensesView(licenses []api.License, reference string) view {
 			lines = append(lines, []string{"", "", cell, "", "", "", ""})
 		}
 	}
-	return lines
+	return append(lines, certificateNotes(licenses)...)
 }
 
 // displayStatus adds "expired" to the status. The API has no such status, but people
 // expect one.
 func displayStatus(lic api.License) string {
+	inTerm := lic.ExpiresAt == nil || time.Now().Before(*lic.ExpiresAt)
 	switch {
-	case lic.ExpiresAt == nil || time.Now().Before(*lic.ExpiresAt):
+	case inTerm && lic.Status == license.Active && lic.Certificate != nil && !time.Now().Before(lic.Certificate.ExpiresAt):
+		return "certificate expired"
+	case inTerm:
 		return string(lic.Status)
 	case lic.Status == license.Active:
 		return "expired"

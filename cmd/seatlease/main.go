@@ -25,7 +25,7 @@ func rootCommand() *cobra.Command {
 		Version:       build.Main.Version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
-	}, serveCommand(), checkCommand(), runCommand(), borrowCommand(), licenseCommand(), leaseCommand(), rulesCommand(),
+	}, serveCommand(), checkCommand(), runCommand(), borrowCommand(), licenseCommand(), leaseCommand(), rulesCommand(), siteCommand(),
 		meterCommand(), tokenCommand(), usageCommand(), exportCommand(), importCommand(), keysCommand(), completionCommand())
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageErrorf("%w", err) })
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)

@@ -63,15 +63,8 @@ The license's own seats are named default, and in max "*" is any feature that is
 not named. To remove all rules, write "groups: []".`,
 		Example: `  seatlease rules set 7k2m9x4qw8r3tb rules.yaml
   echo 'groups: []' | seatlease rules set 7k2m9x4qw8r3tb -`,
-		Args: cobra.MatchAll(rawArguments("LICENSE", "FILE"), func(cmd *cobra.Command, args []string) error {
-			return arguments("LICENSE")(cmd, args[:1])
-		}),
-		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-			if len(args) == 1 {
-				return completeFile(cmd, args, typed)
-			}
-			return conn.completeLicense(cmd, args, typed)
-		},
+		Args:              licenseAndFile("FILE"),
+		ValidArgsFunction: conn.completeLicenseAndFile,
 		RunE: conn.asAdmin(func(cmd *cobra.Command, client admin.Client, args []string) error {
 			file, err := readRules(cmd, args[1])
 			if err != nil {

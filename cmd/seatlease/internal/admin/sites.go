@@ -1,0 +1,41 @@
+package admin
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/seatlease/seatlease/internal/api"
+)
+
+func sitePath(licenseID, name string) string {
+	return licensePath(licenseID) + "/sites/" + escapeSegment(name)
+}
+
+// SiteRequest returns the request with which the service becomes a vendor's site.
+func (c Client) SiteRequest(ctx context.Context) (api.SiteRequest, error) {
+	return fetch[api.SiteRequest](ctx, c, http.MethodGet, "/v1/admin/site/request", nil, "has_machine")
+}
+
+// InstallSite makes the service serve a license under a site file, and returns that license.
+func (c Client) InstallSite(ctx context.Context, installation api.Installation) (api.License, error) {
+	return fetch[api.License](ctx, c, http.MethodPost, "/v1/admin/site/files", installation, "certificate")
+}
+
+// IssueSite lends seats to a site, or changes what it has, and returns it with its file.
+func (c Client) IssueSite(ctx context.Context, licenseID, name string, order api.SiteOrder) (api.IssuedSite, error) {
+	return fetch[api.IssuedSite](ctx, c, http.MethodPut, sitePath(licenseID, name), order, "file")
+}
+
+// Sites returns the sites to which a license is lent.
+func (c Client) Sites(ctx context.Context, licenseID string) (api.SiteList, error) {
+	return fetch[api.SiteList](ctx, c, http.MethodGet, licensePath(licenseID)+"/sites", nil, "sites")
+}
+
+// EndSite gives a site no further certificate. With force its seats are free at once.
+func (c Client) EndSite(ctx context.Context, licenseID, name string, force bool) error {
+	path := sitePath(licenseID, name)
+	if force {
+		path += "?force=true"
+	}
+	return c.delete(ctx, path)
+}

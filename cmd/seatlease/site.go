@@ -1,0 +1,147 @@
+package main
+
+import (
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/seatlease/seatlease/cmd/seatlease/internal/admin"
+	"github.com/seatlease/seatlease/internal/api"
+)
+
+func siteCommand() *cobra.Command {
+	conn := new(connection)
+	cmd := group(&cobra.Command{
+		Use:   "site",
+		Short: "Serve part of a license from another server",
+		Long: `Serve part of a license from another server, such as a customer's own.
+
+The site makes a request, the vendor issues a site file for it, and the site
+installs that. So request and install go to the site's service, and issue, list
+and end to the vendor's.
+
+` + connectionHelp,
+		Example: `  seatlease site request > plant.request
+  seatlease site issue 7k2m9x4qw8r3tb plant.request --name plant --seats 10 \
+    --until 2027-01-31 > plant.site
+  seatlease site install plant.site`,
+	}, siteRequest(conn), siteIssue(conn), siteInstall(conn), siteList(conn), siteEnd(conn))
+	conn.addFlags(cmd)
+	addJSONFlag(cmd)
+	return cmd
+}
+
+func siteRequest(conn *connection) *cobra.Command {
+	return &cobra.Command{
+		Use:   "request",
+		Short: "At a site: print the request to send to the vendor",
+		Long: `Print the request with which this service becomes a vendor's site. It has the
+service's public key and a hash of its machine's id, and no secret.`,
+		Example: `  seatlease site request > plant.request`,
+		Args:    arguments(),
+		RunE: conn.asAdmin(func(cmd *cobra.Command, client admin.Client, _ []string) error {
+			request, err := client.SiteRequest(cmd.Context())
+			if err != nil {
+				return err
+			}
+			if !request.HasMachine {
+				printStderr(cmd, "this service has no one machine, as it runs on a table or on a host without a machine id; the vendor must issue its file with --any-machine")
+			}
+			return show(cmd, request, linesOf(request.Request))
+		}),
+	}
+}
+
+func siteInstall(conn *connection) *cobra.Command {
+	var newVendorKey bool
+	cmd := &cobra.Command{
+		Use:   "install FILE",
+		Short: "At a site: serve a license under the vendor's site file",
+		Long: `Serve a license under the vendor's site file from now on, with no restart. A file
+that is refused leaves the installed one as it is.
+
+FILE` + siteFileHelp,
+		Example: `  seatlease site install plant.site
+  seatlease site install - < plant.site`,
+		Args:              rawArguments("FILE"),
+		ValidArgsFunction: completeFile,
+		RunE: conn.asAdmin(func(cmd *cobra.Command, client admin.Client, args []string) error {
+			file, err := readSiteFile(cmd, args[0])
+			if err != nil {
+				return err
+			}
+			lic, err := client.InstallSite(cmd.Context(), api.Installation{File: file.text, NewVendorKey: newVendorKey})
+			if err != nil {
+				return file.explain(err)
+			}
+			return show(cmd, lic, slices.Concat(sentence("The site file is installed."), licenseView(lic)))
+		}),
+	}
+	cmd.Flags().BoolVar(&newVendorKey, "new-vendor-key", false, "allow a file that none of the installed one's keys has signed")
+	return cmd
+}
+
+func siteList(conn *connection) *cobra.Command {
+	return &cobra.Command{
+		Use:   "list LICENSE",
+		Short: "At the vendor: list the sites to which a license is lent",
+		Example: `  seatlease site list 7k2m9x4qw8r3tb
+  seatlease site list 7k2m9x4qw8r3tb --json`,
+		Args:              arguments("LICENSE"),
+		ValidArgsFunction: conn.completeLicense,
+		RunE: conn.asAdmin(func(cmd *cobra.Command, client admin.Client, args []string) error {
+			list, err := client.Sites(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			return show(cmd, list, sitesView(list.Sites))
+		}),
+	}
+}
+
+func siteEnd(conn *connection) *cobra.Command {
+	var force bool
+	cmd := &cobra.Command{
+		Use:   "end LICENSE NAME",
+		Short: "At the vendor: give a site no further certificate",
+		Long: `Give a site no further certificate. It can serve until the one that it has ends,
+and its seats come back after that.
+
+--force frees them now, and is for a server that is dead. It stops no server that
+still runs, whose seats could then be in use twice.`,
+		Example: `  seatlease site end 7k2m9x4qw8r3tb plant
+  seatlease site end 7k2m9x4qw8r3tb plant --force`,
+		Args:              arguments("LICENSE", "NAME"),
+		ValidArgsFunction: conn.completeLicense,
+		RunE: conn.asAdmin(func(cmd *cobra.Command, client admin.Client, args []string) error {
+			name, err := parseSiteName(args[1])
+			if err != nil {
+				return usageErrorf("NAME: %w", err)
+			}
+			if err := client.EndSite(cmd.Context(), args[0], name, force); err != nil {
+				return err
+			}
+			if force {
+				printStderr(cmd, "warning: this stops no server that still runs; %s can serve until its certificate ends", name)
+				return showSuccess(cmd, endedSiteView(name, nil))
+			}
+			// Look only now, because until it was ended the site could still renew.
+			list, err := client.Sites(cmd.Context(), args[0])
+			if err != nil {
+				printStderr(cmd, "warning: could not find out when its seats come back: %v", err)
+				return showSuccess(cmd, sentence("Ended the site %s.", name))
+			}
+			return showSuccess(cmd, endedSiteView(name, findSite(list, name)))
+		}),
+	}
+	cmd.Flags().BoolVar(&force, "force", false, "free its seats now; this stops no server that still runs")
+	return cmd
+}
+
+// findSite returns nil if the list has no site of that name.
+func findSite(list api.SiteList, name string) *api.Site {
+	if i := slices.IndexFunc(list.Sites, func(s api.Site) bool { return s.Name == name }); i >= 0 {
+		return &list.Sites[i]
+	}
+	return nil
+}

@@ -1,0 +1,193 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/seatlease/seatlease/cmd/seatlease/internal/admin"
+	"github.com/seatlease/seatlease/internal/api"
+	"github.com/seatlease/seatlease/internal/lib/invalid"
+	"github.com/seatlease/seatlease/internal/license"
+)
+
+func siteIssue(conn *connection) *cobra.Command {
+	var name string
+	var seats api.Field[int]
+	order := api.SiteOrder{Features: map[string]int{}}
+	cmd := &cobra.Command{
+		Use:   "issue LICENSE REQUEST_FILE --name NAME --feature NAME=NUMBER... (--until DATE | --lasts DURATION)",
+		Short: "At the vendor: lend seats to a site, and print its site file",
+		Long: `Lend seats to a site, and print its site file. A summary goes to standard error.
+
+With --until the site is offline, and its file is good until then. With --lasts it
+is connected: it renews its certificate at --vendor-url once a quarter has passed.
+
+The same name and request change a site, whose features and flags are then those
+that are given now. A lowered share stays counted until the earlier certificate
+has ended. The license's own seats are named default, so --feature default=10
+means --seats 10.
+
+REQUEST_FILE` + siteFileHelp + "\n\n" + termsHelp,
+		Example: `  seatlease site issue 7k2m9x4qw8r3tb plant.request --name plant \
+    --feature gui=5 --feature solver=2 --until 2027-01-31 > plant.site
+  seatlease site issue 7k2m9x4qw8r3tb cluster.request --name cluster --seats 40 \
+    --lasts 3d --vendor-url https://licenses.example.com > cluster.site`,
+		Args:              licenseAndFile("REQUEST_FILE"),
+		ValidArgsFunction: conn.completeLicenseAndFile,
+		PreRunE: func(cmd *cobra.Command, _ []string) error {
+			if seats.Given {
+				if _, both := order.Features[license.Default]; both {
+					return usageErrorf("give --seats or --feature default=NUMBER, not both")
+				}
+				var own int
+				seats.Assign(&own)
+				order.Features[license.Default] = own
+			}
+			return checkSiteOrder(cmd, name, order)
+		},
+		RunE: conn.asAdmin(func(cmd *cobra.Command, client admin.Client, args []string) error {
+			request, err := readSiteFile(cmd, args[1])
+			if err != nil {
+				return err
+			}
+			order.Request = request.text
+			return request.explain(issueSite(cmd, client, args[0], name, order))
+		}),
+	}
+	flags := cmd.Flags()
+	flags.Func("name", "your `NAME` for the site, spelled like a feature's", into(&name, parseSiteName))
+	flags.Func("feature", "a feature and the seats of it to lend, as `NAME=NUMBER` (repeatable)", collectByFeature(order.Features, "NAME=NUMBER", parseShare))
+	flags.Func("seats", "the `NUMBER` of the license's own seats to lend", into(&seats, given(parseShare)))
+	flags.Func("until", "for an offline site: the last `DATE` (through the end of that day, UTC), or a time", into(&order.Until, parseUntil))
+	flags.Func("lasts", "for a connected site: the `DURATION` of each certificate, from 4s to 366d", into(&order.LastsSeconds, parseLasts))
+	flags.Func("vendor-url", "with --lasts: this service's `URL` as the site reaches it (default: the one that this command uses)", into(&order.VendorURL, parseNonBlank))
+	flags.BoolVar(&order.AnyMachine, "any-machine", false, "bind the file to the site's key alone, and not to its machine")
+	flags.BoolVar(&order.Loans, "loans", false, "let applications borrow seats from the site, as the license allows")
+	return cmd
+}
+
+func parseSiteName(text string) (string, error) {
+	name, err := license.ParseName("", text)
+	if fault, ok := errors.AsType[*invalid.Error](err); ok {
+		return "", errors.New(fault.Reason)
+	}
+	return name, err
+}
+
+func parseShare(text string) (int, error) {
+	if seats, err := parseCount(text); err == nil && seats > 0 {
+		return seats, nil
+	}
+	return 0, errors.New("must be a whole number, 1 or more; leave out what the site is not to have")
+}
+
+func parseUntil(text string) (*time.Time, error) {
+	end, err := parseEnd(text)
+	return &end, err
+}
+
+func parseLasts(text string) (int, error) {
+	const shortest, longest = 4, 366 * 24 * 60 * 60 // These are the limits of api.SiteOrder.
+	seconds, err := parseSeconds(text)
+	if err == nil && (seconds < shortest || seconds > longest) {
+		return 0, fmt.Errorf("must be from %s to %s", formatSeconds(shortest), formatSeconds(longest))
+	}
+	return seconds, err
+}
+
+func checkSiteOrder(cmd *cobra.Command, name string, order api.SiteOrder) error {
+	switch {
+	case name == "":
+		return usageErrorf("--name is required")
+	case len(order.Features) == 0:
+		return usageErrorf("say what to lend, with --feature NAME=NUMBER or --seats NUMBER")
+	case order.Until == nil && order.LastsSeconds == 0:
+		return usageErrorf("give --until for an offline site, or --lasts for a connected one")
+	case order.LastsSeconds == 0 && order.VendorURL != "":
+		return usageErrorf("--vendor-url needs --lasts, since an offline site does not renew")
+	}
+	return refuseBoth(cmd, "until", "lasts")
+}
+
+func issueSite(cmd *cobra.Command, client admin.Client, licenseID, name string, order api.SiteOrder) error {
+	// Read what the summary needs first, so that nothing can fail between lending the
+	// seats and printing the file. It also settles which address the client uses.
+	lic, err := client.License(cmd.Context(), licenseID)
+	if err != nil {
+		return err
+	}
+	before, err := client.Sites(cmd.Context(), licenseID)
+	if err != nil {
+		return err
+	}
+	if order.LastsSeconds > 0 {
+		order.VendorURL = strings.TrimSpace(cmp.Or(order.VendorURL, client.URL()))
+	}
+	issued, err := client.IssueSite(cmd.Context(), licenseID, name, order)
+	if err != nil {
+		return err
+	}
+	if err := show(cmd, issued, linesOf(issued.File.File)); err != nil {
+		return fmt.Errorf("the seats are lent, but the site file was not written; repeat the command: %w", err)
+	}
+	printStderr(cmd, "lent %s to the site %s, under a certificate that ends at %s", shareCell(issued.Features), issued.Name, formatTime(issued.ExpiresAt))
+	if isCutShort(order, issued.Site, lic) {
+		printStderr(cmd, "that is sooner than was asked for, because the license expires then")
+	}
+	if earlier := findSite(before, name); earlier != nil {
+		noteLoweredShare(cmd, issued.Site, earlier.LentUntil)
+	}
+	if order.LastsSeconds > 0 {
+		noteVendorURL(cmd, order.VendorURL)
+	}
+	return nil
+}
+
+func isCutShort(order api.SiteOrder, issued api.Site, lic api.License) bool {
+	if order.Until != nil {
+		return issued.ExpiresAt.Unix() < order.Until.Unix()
+	}
+	return lic.ExpiresAt != nil && issued.ExpiresAt.Unix() == lic.ExpiresAt.Unix()
+}
+
+// noteLoweredShare takes the end of the earlier certificates, which the site's own
+// LentUntil no longer gives once it has a later one.
+func noteLoweredShare(cmd *cobra.Command, issued api.Site, earlierEnd time.Time) {
+	counted := map[string]int{}
+	for feature, seats := range issued.Lent {
+		if seats > issued.Features[feature] {
+			counted[feature] = seats
+		}
+	}
+	if len(counted) > 0 {
+		printStderr(cmd, "the share is lowered, but %s stays counted until %s, when its earlier certificates have run out", shareCell(counted), formatTime(earlierEnd))
+	}
+}
+
+func noteVendorURL(cmd *cobra.Command, vendorURL string) {
+	if cmd.Flags().Changed("vendor-url") {
+		printStderr(cmd, "the site renews it at %s", vendorURL)
+	} else {
+		printStderr(cmd, "the site renews it at %s, the address that this command used; --vendor-url gives another", vendorURL)
+	}
+	if isLoopback(vendorURL) {
+		printStderr(cmd, "warning: that is a loopback address, at which a site on another machine cannot renew")
+	}
+}
+
+func isLoopback(address string) bool {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return false
+	}
+	host := strings.TrimSuffix(strings.ToLower(parsed.Hostname()), ".")
+	ip := net.ParseIP(host)
+	return ip.IsLoopback() || ip.IsUnspecified() || host == "localhost" || strings.HasSuffix(host, ".localhost")
+}

@@ -1,0 +1,105 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/seatlease/seatlease/internal/api"
+)
+
+// shareCell spells seats by feature as --feature takes them.
+func shareCell(seats map[string]int) string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(seats)) {
+		parts = append(parts, fmt.Sprintf("%s=%d", name, seats[name]))
+	}
+	return orDash(strings.Join(parts, " "))
+}
+
+func sitesView(sites []api.Site) view {
+	if len(sites) == 0 {
+		return sentence("This service has lent the license to no site.")
+	}
+	lines := view{{"NAME", "SHARE", "COUNTED", "CERTIFICATE ENDS", "LAST SEEN", "KIND"}}
+	for _, s := range sites {
+		lastSeen := "-"
+		if s.LastSeenAt != nil {
+			lastSeen = formatTime(*s.LastSeenAt)
+		}
+		lines = append(lines, []string{s.Name, shareCell(s.Features), shareCell(s.Lent), certificateEnd(s.ExpiresAt), lastSeen, siteKind(s)})
+	}
+	return lines
+}
+
+func siteKind(s api.Site) string {
+	words := []string{"offline"}
+	if s.LastsSeconds > 0 {
+		words = []string{"connected", "lasts " + formatSeconds(s.LastsSeconds)}
+	}
+	if s.AnyMachine {
+		words = append(words, "any machine")
+	}
+	if s.Loans {
+		words = append(words, "loans")
+	}
+	if s.Ended {
+		words = append(words, "ended")
+	}
+	return strings.Join(words, ", ")
+}
+
+func certificateEnd(end time.Time) string {
+	if time.Now().Before(end) {
+		return formatTime(end)
+	}
+	return formatTime(end) + " (expired)"
+}
+
+// endedSiteView takes the site as it is still listed, or nil if it no longer is.
+func endedSiteView(name string, listed *api.Site) view {
+	if listed == nil {
+		return sentence("Ended the site %s. Its seats are free now.", name)
+	}
+	return sentence("Ended the site %s. Its seats (%s) come back at %s, when its certificates have run out.", name, shareCell(listed.Lent), formatTime(listed.LentUntil))
+}
+
+// certificateView is the lines that a license has only at a site.
+func certificateView(c *api.Certificate) view {
+	if c == nil {
+		return nil
+	}
+	lines := view{
+		{"Source:", licenseSource(c)},
+		{"Certificate:", "until " + certificateEnd(c.ExpiresAt)},
+		{"Vendor's keys:", strings.Join(c.VendorKeys, ", ")},
+	}
+	if c.Warning != "" {
+		lines = append(lines, []string{"Warning:", c.Warning})
+	}
+	return lines
+}
+
+func licenseSource(c *api.Certificate) string {
+	if c.VendorURL == "" {
+		return "lent by the vendor to the offline site " + c.Site
+	}
+	return fmt.Sprintf("lent by the vendor at %s to the site %s", c.VendorURL, c.Site)
+}
+
+// certificateNotes go below a list of licenses. There are none unless the service is a site.
+func certificateNotes(licenses []api.License) (lines view) {
+	for _, lic := range licenses {
+		c := lic.Certificate
+		if c == nil {
+			continue
+		}
+		lines = append(lines, nil, []string{fmt.Sprintf("%s is %s, until %s.", lic.ID, licenseSource(c), certificateEnd(c.ExpiresAt))})
+		if c.Warning != "" {
+			lines = append(lines, []string{"Warning: " + c.Warning})
+		}
+	}
+	return lines
+}
