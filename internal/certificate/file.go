@@ -31,7 +31,7 @@ func armor(note, marker, content string) string {
 }
 
 func unarmor(text, marker string) (string, error) {
-	text = strings.Join(strings.Fields(text), " ")
+	text = strings.Join(strings.Fields(strings.ReplaceAll(text, ">", " ")), " ") // A marker may have been wrapped, and then quoted.
 	_, rest, begins := strings.Cut(text, "BEGIN "+marker)
 	body, after, ends := strings.Cut(rest, "END "+marker)
 	switch {

@@ -81,7 +81,7 @@ func TestABadFileIsRefusedWithItsCauseAndTheInstalledOneStays(t *testing.T) {
 		expect.Equal(t, apitest.Read[api.License](p.site.Install(good).Is(200)).Seats, 1)
 		expect.Equal(t, p.site.Actions(p.lic), []string{"installSite"})
 
-		mailed := "\ufeffHello,\r\n\r\n> " + strings.NewReplacer("\n", " \r\n> ", "-----", "—–").Replace(newer) + "\r\nRegards"
+		mailed := "\ufeffHello,\r\n\r\n> " + strings.NewReplacer("\n", " \r\n> ", "-----", "—–", "SITE FILE", "SITE\r\n> FILE").Replace(newer) + "\r\nRegards"
 		expect.Equal(t, apitest.Read[api.License](p.site.Install(mailed).Is(200)).Seats, 2)
 	})
 }
