@@ -27,6 +27,10 @@ type Change struct {
 	Overdraft int                        `dynamodbav:"overdraft,omitempty"`
 	Features  map[string]license.Feature `dynamodbav:"features,omitempty"`
 
+	// LentBefore is nil unless the change was to sites. It is what the license had lent
+	// until then, so it holds whether or not the change succeeded.
+	LentBefore *Lending `dynamodbav:"lentBefore,omitempty"`
+
 	// Uncertain marks a request that failed in a way which may hide a success.
 	Uncertain bool `dynamodbav:"uncertain,omitempty"`
 

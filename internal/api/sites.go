@@ -114,6 +114,7 @@ func (s *Service) issueSite(ctx context.Context, in *issueSiteInput) (*answer[Is
 		order.Until = new(table.At(*in.Body.Until))
 	}
 	in.Body.Request = "" // The record of changes has no use for it.
+	adminRequestOf(ctx).change.LentBefore = s.Sites.Lending(ctx, in.ID)
 	_, issued, file, err := s.Sites.Issue(ctx, in.ID, order)
 	if err != nil {
 		return nil, err
@@ -130,11 +131,12 @@ func (s *Service) endSite(ctx context.Context, in *endSiteInput) (*struct{}, err
 	if in.Force {
 		adminRequestOf(ctx).change.Request = `{"force":true}`
 	}
+	adminRequestOf(ctx).change.LentBefore = s.Sites.Lending(ctx, in.ID)
 	_, err := s.Sites.End(ctx, in.ID, in.Name, in.Force)
 	return nil, err
 }
 
-func (s *Service) renewSite(ctx context.Context, in *struct{ Body site.RenewalBody }) (*answer[site.File], error) {
-	file, err := s.Sites.GrantRenewal(ctx, in.Body.Request)
-	return &answer[site.File]{site.File{File: file}}, err
+func (s *Service) renewSite(ctx context.Context, in *struct{ Body site.RenewalBody }) (*answer[site.Renewed], error) {
+	renewed, err := s.Sites.GrantRenewal(ctx, in.Body.Request)
+	return &answer[site.Renewed]{renewed}, err
 }

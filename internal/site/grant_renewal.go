@@ -20,13 +20,15 @@ var (
 // requestLife bounds how long a recorded request can be replayed to keep seats lent.
 const requestLife = time.Hour
 
-// GrantRenewal answers a connected site's signed request with its next file.
-func (s *Sites) GrantRenewal(ctx context.Context, signed string) (file string, err error) {
+// GrantRenewal answers a connected site's signed request with its next file, and stores
+// the use that it reports.
+func (s *Sites) GrantRenewal(ctx context.Context, signed string) (Renewed, error) {
 	request, err := certificate.ReadRenewal(signed)
 	id, idErr := license.ParseID(request.LicenseID)
 	if err != nil || idErr != nil {
-		return "", ErrUnknown
+		return Renewed{}, ErrUnknown
 	}
+	lentBefore := s.Lending(ctx, id)
 	lic, err := s.Pools.ChangeSites(ctx, id, func(l *license.License) error {
 		now, site := s.now(), find(l.Sites, request.Name)
 		if err := checkRenewal(site, signed, request, now); err != nil {
@@ -42,12 +44,17 @@ func (s *Sites) GrantRenewal(ctx context.Context, signed string) (file string, e
 		return nil
 	})
 	if errors.Is(err, license.ErrNotFound) || errors.Is(err, license.ErrVendorOnly) {
-		return "", ErrUnknown
+		return Renewed{}, ErrUnknown
 	}
 	if err != nil {
-		return "", err
+		return Renewed{}, err
 	}
-	return s.fileFor(lic, *find(lic.Sites, request.Name))
+	s.recordLending(ctx, lentBefore, lic, request.Name)
+	file, err := s.fileFor(lic, *find(lic.Sites, request.Name))
+	if err != nil {
+		return Renewed{}, err
+	}
+	return Renewed{File{file}, s.storeUsage(ctx, lic, request)}, nil
 }
 
 func checkRenewal(site *license.Site, signed string, request certificate.RenewalRequest, now table.Time) error {

@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/seatlease/seatlease/internal/access"
 	"github.com/seatlease/seatlease/internal/certificate"
 	"github.com/seatlease/seatlease/internal/license"
 )
@@ -29,6 +28,12 @@ type File struct {
 	File string `json:"file" doc:"For seatlease site install."`
 }
 
+// Renewed is the vendor's answer to a renewal.
+type Renewed struct {
+	File
+	UsageStored bool `json:"usage_stored,omitempty" doc:"Whether the vendor has the use that the request reported. If not, the site sends it again."`
+}
+
 const (
 	longestRenewal = 15 * time.Second
 	maxAnswerBytes = 256 << 10
@@ -37,19 +42,20 @@ const (
 // renew asks the vendor for the next certificate, and installs it. An error is for the
 // site's administrator to read.
 func (s *Sites) renew(ctx context.Context, lic license.License) (license.License, error) {
-	installed := lic.Installed
+	installed, outbox := lic.Installed, s.usageToSend(ctx, lic)
 	request, err := s.Keyring.SignRenewal(installed.Key.ID, certificate.RenewalRequest{
 		LicenseID: lic.ID, Name: installed.Site, Machine: s.Licenses.Identity.Machine, SentAt: s.Now().Unix(),
+		Usage: json.RawMessage(outbox.Message),
 	})
 	if err != nil {
 		return lic, err
 	}
-	file, err := s.askVendor(ctx, *installed.Renewal, request)
+	answer, err := s.askVendor(ctx, *installed.Renewal, request)
 	if err != nil {
 		return lic, err
 	}
 	// Its time is not checked: a license that has been cut short comes as a certificate that has ended.
-	signed, c, err := certificate.ParseFile(file)
+	signed, c, err := certificate.ParseFile(answer.File.File)
 	if err == nil && c.License.ID != lic.ID {
 		err = errors.New("is for another license")
 	}
@@ -63,10 +69,13 @@ func (s *Sites) renew(ctx context.Context, lic license.License) (license.License
 	if changed && !sameSeats(lic, renewed) {
 		s.recordNewShare(ctx, renewed)
 	}
+	if answer.UsageStored {
+		s.noteUsageDelivered(ctx, lic.ID, outbox)
+	}
 	return renewed, nil
 }
 
-func (s *Sites) askVendor(ctx context.Context, vendor certificate.Renewal, request string) (file string, err error) {
+func (s *Sites) askVendor(ctx context.Context, vendor certificate.Renewal, request string) (Renewed, error) {
 	// A vendor that hangs must leave time for further tries within a short certificate.
 	timeout := min(max(time.Duration(vendor.LastsSeconds)*time.Second/8, 2*time.Second), longestRenewal)
 	ctx, cancel := context.WithTimeout(ctx, timeout)
@@ -74,39 +83,30 @@ func (s *Sites) askVendor(ctx context.Context, vendor certificate.Renewal, reque
 	body, _ := json.Marshal(RenewalBody{request}) // A string cannot fail.
 	r, err := http.NewRequestWithContext(ctx, http.MethodPost, vendor.URL+RenewalPath, bytes.NewReader(body))
 	if err != nil {
-		return "", err
+		return Renewed{}, err
 	}
 	r.Header.Set("Content-Type", "application/json")
 	r.Close = true // Renewals are far apart, and a kept connection may have died unnoticed.
 	client := http.Client{Transport: s.Transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	resp, err := client.Do(r)
 	if err != nil {
-		return "", err
+		return Renewed{}, err
 	}
 	defer resp.Body.Close()
 	var answer struct {
-		File
+		Renewed
 		Detail    string `json:"detail"`
 		RequestID string `json:"request_id"`
 	}
 	switch err := json.NewDecoder(io.LimitReader(resp.Body, maxAnswerBytes)).Decode(&answer); {
 	case err == nil && answer.File.File != "":
-		return answer.File.File, nil
+		return answer.Renewed, nil
 	case err == nil && answer.RequestID != "":
-		return "", fmt.Errorf("the vendor says: %.500s", answer.Detail)
+		return Renewed{}, fmt.Errorf("the vendor says: %.500s", answer.Detail)
 	}
-	return "", fmt.Errorf("HTTP %d from %s is not the vendor's answer; a proxy may be in the way", resp.StatusCode, r.URL.Host)
+	return Renewed{}, fmt.Errorf("HTTP %d from %s is not the vendor's answer; a proxy may be in the way", resp.StatusCode, r.URL.Host)
 }
 
 func sameSeats(a, b license.License) bool {
 	return maps.EqualFunc(a.Installed.License.Features, b.Installed.License.Features, func(x, y certificate.Feature) bool { return x.Seats == y.Seats })
-}
-
-// recordNewShare is for the usage report, which takes past seats from the record of changes.
-func (s *Sites) recordNewShare(ctx context.Context, lic license.License) {
-	change := access.Change{License: lic.ID, Action: "renewSite", Subject: lic.Installed.Site}
-	change.SetSeats(lic.Terms)
-	if err := s.Access.Record(ctx, access.Token{ID: "vendor", Name: "the vendor"}, change); err != nil {
-		s.Log.WarnContext(ctx, "a change was not recorded", "action", change.Action, "license", lic.ID, "error", err)
-	}
 }

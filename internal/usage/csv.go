@@ -14,12 +14,20 @@ var plainColumns = []string{
 	"released", "lapsed", "revoked", "waits", "abandoned", "mean_wait_seconds", "max_wait_seconds", "recommended_seats", "working_hours",
 }
 
-// columns adds those for features, overdraft and rules, unless the report has none of them.
+var (
+	featureColumns = []string{"feature", "overdraft", "overdraft_hours", "idle"}
+	siteColumns    = []string{"lent", "site"}
+)
+
+// columns adds those for features, overdraft and rules, and then for sites, as far as the report needs them.
 func (r Report) columns() []string {
+	if r.Lent > 0 || len(r.Sites) > 0 {
+		return slices.Concat(plainColumns, featureColumns, siteColumns)
+	}
 	if r.Feature == "" && r.Overdraft == 0 && r.OverdraftHours == 0 && r.Idle == 0 && len(r.Groups) == 0 {
 		return plainColumns
 	}
-	return slices.Concat(plainColumns, []string{"feature", "overdraft", "overdraft_hours", "idle"})
+	return slices.Concat(plainColumns, featureColumns)
 }
 
 // csvValues are a row's numbers, by column.
@@ -29,7 +37,7 @@ type csvValues map[string]float64
 func (r Report) CSV(format sheet.Format) []byte {
 	columns := r.columns()
 	var rows [][]string
-	add := func(kind, name string, numbers csvValues) {
+	addOfSite := func(site, kind, name string, numbers csvValues) {
 		row := []string{kind, name}
 		for _, column := range columns[len(row):] {
 			cell := ""
@@ -37,23 +45,37 @@ func (r Report) CSV(format sheet.Format) []byte {
 				cell = strconv.FormatFloat(number, 'f', -1, 64)
 			} else if column == "feature" {
 				cell = format.Text(r.Feature)
+			} else if column == "site" && site != "" {
+				cell = format.Text(site)
 			}
 			row = append(row, cell)
 		}
 		rows = append(rows, row)
 	}
+	add := func(kind, name string, numbers csvValues) { addOfSite("", kind, name, numbers) }
 	total := r.csvValues(r.Seats)
 	total["released"], total["lapsed"], total["revoked"] = float64(r.Released), float64(r.Lapsed), float64(r.Revoked)
 	total["waits"], total["abandoned"] = float64(r.Queue.Waits), float64(r.Queue.Abandoned)
 	total["mean_wait_seconds"], total["max_wait_seconds"] = r.Queue.MeanSeconds, r.Queue.MaxSeconds
 	total["recommended_seats"], total["working_hours"] = float64(r.RecommendedSeats), r.WorkingHours
-	total["overdraft"], total["idle"] = float64(r.Overdraft), float64(r.Idle)
+	total["overdraft"], total["idle"], total["lent"] = float64(r.Overdraft), float64(r.Idle), float64(r.Lent)
 	add("total", r.From.Format(time.RFC3339)+"/"+r.To.Format(time.RFC3339), total)
+	if r.NamedNoFeature {
+		add("named_no_feature", "", nil)
+	}
 	for _, name := range r.OtherFeatures {
 		add("other_feature", format.Text(name), nil)
 	}
 	for _, d := range r.Days {
 		add("day", d.Date, d.csvValues(d.Seats))
+	}
+	for _, site := range r.Sites {
+		addOfSite(site.Name, "site", format.Text(site.Name), csvValues{"peak": float64(site.Peak), "seat_hours": site.SeatHours, "full_hours": site.FullHours})
+		for _, d := range site.Days {
+			addOfSite(site.Name, "site_day", d.Date, csvValues{
+				"seats": float64(d.Seats), "peak": float64(d.Peak), "seat_hours": d.SeatHours, "full_hours": d.FullHours, "denied_holders": float64(d.DeniedHolders),
+			})
+		}
 	}
 	for _, w := range r.WhatIf {
 		add("what_if", "", csvValues{"seats": float64(w.Seats), "served": w.Served})

@@ -259,3 +259,17 @@ func TestAPlainLicensesReportSaysNothingOfFeatures(t *testing.T) {
 		}
 	})
 }
+
+func TestACheckoutThatNamedNoFeatureIsNoReasonToBuy(t *testing.T) {
+	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
+		lic, plain := featureLicense(s, `{"hpc":{"seats":16}}`), longLicense(s, 0)
+		s.Checkout(lic, "ada").Fails(409, "no_seats")
+		s.Checkout(plain, "ada").Fails(409, "no_seats")
+		time.Sleep(time.Hour)
+		got := report(s, lic, "")
+		expect.Equal(t, []any{got.NamedNoFeature, got.DeniedHolders, got.RecommendedSeats}, []any{true, 1, 0})
+		expect.Contains(t, string(ask(s, lic, "format=csv").Is(200).Body), "\nnamed_no_feature,")
+		expect.Equal(t, report(s, lic, "feature=hpc").NamedNoFeature, false)
+		expect.Equal(t, report(s, plain, "").RecommendedSeats, 1)
+	})
+}

@@ -10,7 +10,7 @@ import (
 )
 
 // measure summarizes one feature's records over a day, or a part of one.
-func (r records) measure(feature string, part span, seats seatHistory) summary {
+func (r records) measure(feature string, part span, seats history) summary {
 	sum := summary{Seats: seats.feature(feature, part.until-1).Seats, Demand: map[int]table.Time{}}
 	held, demanded := map[claimant][]claim{}, map[claimant][]claim{}
 	holders, arrivals := map[holderID]*holderUse{}, map[holderID][]table.Time{}
@@ -54,14 +54,19 @@ func (r records) measure(feature string, part span, seats seatHistory) summary {
 			edges = append(edges, edge{c.from, level{demand: c.seats}}, edge{c.until, level{demand: -c.seats}})
 		}
 	}
-	for _, change := range seats {
+	for _, change := range seats.seatHistory {
 		if part.has(change.at) {
 			edges = append(edges, edge{at: change.at})
 		}
 	}
+	for _, step := range seats.lent.Steps {
+		if part.has(step.Until) {
+			edges = append(edges, edge{at: step.Until})
+		}
+	}
 	for interval, use := range intervals(edges) {
 		if use.demand > 0 {
-			sum.addInterval(interval, use, seats.feature(feature, interval.from))
+			sum.addInterval(interval, use, seats.feature(feature, interval.from), seats.lent.At(interval.from)[feature])
 		}
 	}
 	sum.Groups = measureGroups(groupEdges, sum.Peak)
@@ -117,13 +122,13 @@ func (s *summary) countEnd(l lease, part span) {
 	}
 }
 
-func (s *summary) addInterval(interval span, use level, sold license.Feature) {
-	held, capacity := use.held, sold.Seats+sold.Overdraft
+func (s *summary) addInterval(interval span, use level, sold license.Feature, lent int) {
+	held, capacity := use.held, max(0, sold.Seats+sold.Overdraft-lent)
 	s.Demand[use.demand] += interval.length()
 	for _, part := range interval.split(hour) {
 		s.Held[part.from%day/hour] += table.Time(held) * part.length()
 	}
-	s.Overdraft += table.Time(sold.OverdraftUsed(held)) * interval.length()
+	s.Overdraft += table.Time(min(held, sold.OverdraftUsed(held+lent))) * interval.length()
 	if held > 0 && held >= capacity {
 		s.Full += interval.length()
 	}

@@ -23,6 +23,7 @@ type Report struct {
 	To        time.Time `json:"to" doc:"Where the period ends: now at the latest."`
 	Seats     int       `json:"seats" doc:"Today's."`
 	Overdraft int       `json:"overdraft,omitempty" doc:"Today's."`
+	Lent      int       `json:"lent,omitempty" doc:"Of today's seats, those that sites have or may renew. what_if and recommended_seats include them."`
 	Load
 	Released         int            `json:"released" doc:"Leases with a seat that ended so; likewise lapsed and revoked."`
 	Lapsed           int            `json:"lapsed"`
@@ -34,18 +35,21 @@ type Report struct {
 	TopHolders       []HolderUse    `json:"top_holders" nullable:"false" doc:"The 20 with the most seat-hours."`
 	Groups           []GroupUse     `json:"groups,omitempty" nullable:"false" doc:"The most seat-hours first. Left out if no holder was in a group."`
 	WhatIf           []WhatIf       `json:"what_if" nullable:"false"`
-	RecommendedSeats int            `json:"recommended_seats" doc:"The least count that serves 0.99."`
+	RecommendedSeats int            `json:"recommended_seats" doc:"The least count that serves 0.99, with the seats that are lent."`
 	WorkingHours     float64        `json:"working_hours" doc:"Hours in which anyone held or wanted a seat: what the recommendation rests on."`
 	Tentative        bool           `json:"tentative" doc:"Whether those are fewer than a working week's 40."`
+
+	NamedNoFeature bool      `json:"named_no_feature,omitempty" doc:"The license has seats only of features, and these checkouts named none. No seat is recommended for them."`
+	Sites          []SiteUse `json:"sites,omitempty" nullable:"false" doc:"Each connected site's own word, which no other figure includes. An offline site reports nothing."`
 }
 
 // Load is how hard the seats were used.
 type Load struct {
 	Peak           int     `json:"peak" doc:"The most seats held at once."`
 	SeatHours      float64 `json:"seat_hours"`
-	FullHours      float64 `json:"full_hours" doc:"Hours in which every seat was held, with any overdraft."`
+	FullHours      float64 `json:"full_hours" doc:"Hours in which every seat that was not lent was held, with any overdraft."`
 	DeniedHolders  int     `json:"denied_holders" doc:"Distinct holders who were told no_seats."`
-	OverdraftHours float64 `json:"overdraft_hours,omitempty" doc:"Of the seat-hours, those beyond the seats sold at the time, and within the overdraft."`
+	OverdraftHours float64 `json:"overdraft_hours,omitempty" doc:"Of the seat-hours, those beyond the seats sold and not lent at the time, and within the overdraft."`
 }
 
 // QueueUse is the waits that ended in the period.
@@ -94,7 +98,7 @@ func (s Store) Report(ctx context.Context, licenseID, feature, from, to string) 
 	if err != nil {
 		return Report{}, err
 	}
-	seats, err := s.seatHistory(ctx, lic, done, period.from)
+	seats, err := s.history(ctx, lic, done, period.from)
 	if err != nil {
 		return Report{}, err
 	}
@@ -109,7 +113,12 @@ func (s Store) Report(ctx context.Context, licenseID, feature, from, to string) 
 		return Report{}, invalid.Field("feature", "the license has no feature %s, and had none in this period; choose from: %s",
 			feature, cmp.Or(strings.Join(known, ", "), license.Default))
 	}
-	report := combine(lic, feature, period, days)
+	report := combine(lic, feature, lentToday(lic, feature, now), period, days)
+	if len(lic.Sites) > 0 || len(seats.lent.Steps) > 0 {
+		if report.Sites, err = s.siteUse(ctx, lic.ID, feature, period); err != nil {
+			return Report{}, err
+		}
+	}
 	report.From, report.To = period.from.UTC(), min(period.until, now).UTC()
 	others := slices.DeleteFunc(known, func(name string) bool { return name == feature })
 	if feature != license.Default || len(others) > 0 {
@@ -120,7 +129,7 @@ func (s Store) Report(ctx context.Context, licenseID, feature, from, to string) 
 
 // days returns a feature's summary for each day of the period: the stored one, or else
 // one worked out from the records. The reaper has summarized up to the given midnight.
-func (s Store) days(ctx context.Context, lic license.License, feature string, period span, summarized table.Time, seats seatHistory) ([]summary, error) {
+func (s Store) days(ctx context.Context, lic license.License, feature string, period span, summarized table.Time, seats history) ([]summary, error) {
 	stored, err := s.summaries(ctx, lic.ID, feature, period)
 	if err != nil {
 		return nil, err
@@ -148,10 +157,10 @@ func (s Store) days(ctx context.Context, lic license.License, feature string, pe
 	return days, nil
 }
 
-func combine(lic license.License, feature string, period span, days []summary) Report {
+func combine(lic license.License, feature string, lent int, period span, days []summary) Report {
 	today, _ := lic.Feature(feature)
 	report := Report{
-		Seats: today.Seats, Overdraft: today.Overdraft,
+		Seats: today.Seats, Overdraft: today.Overdraft, Lent: lent,
 		ByHour: byHour(lic, period, days), TopHolders: topHolders(days), Groups: combineGroups(days),
 	}
 	var total endCounts
@@ -175,7 +184,12 @@ func combine(lic license.License, feature string, period span, days []summary) R
 	report.OverdraftHours = ratio(overdraft, hour)
 	report.Released, report.Lapsed, report.Revoked, report.Idle = total.Released, total.Lapsed, total.Revoked, total.Idle
 	report.Queue = QueueUse{total.Waits, total.Abandoned, ratio(total.Waited, table.Time(total.Waits)*second), ratio(total.LongestWait, second)}
-	report.WhatIf, report.RecommendedSeats = whatIf(demand, today.Seats)
+	onlyFeatures := len(lic.Features) > 0 && lic.Seats+lic.Overdraft == 0
+	if feature == license.Default && onlyFeatures && held == 0 && working > 0 {
+		// The cure is to name a feature in the checkout, not to buy a seat.
+		report.NamedNoFeature, demand, working = true, nil, 0
+	}
+	report.WhatIf, report.RecommendedSeats = whatIfLent(demand, today.Seats, lent)
 	report.WorkingHours, report.Tentative = ratio(working, hour), working < workingWeek
 	return report
 }

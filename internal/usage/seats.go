@@ -7,9 +7,16 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/seatlease/seatlease/internal/access"
 	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/table"
 )
+
+// history is what seats a license had, and what it had lent of them.
+type history struct {
+	seatHistory
+	lent access.Lending
+}
 
 // seatHistory is what seats a license had, oldest first. It is never empty.
 type seatHistory []seatChange
@@ -49,28 +56,32 @@ func (h seatHistory) features() []string {
 	return slices.Sorted(maps.Keys(names))
 }
 
-// seatHistory reads the record of changes back to a moment. Those records expire
+// history reads the record of changes back to a moment. Those records expire
 // and may have gaps, so what the last summary found counts too.
-func (s Store) seatHistory(ctx context.Context, lic license.License, done progress, since table.Time) (seatHistory, error) {
-	var history seatHistory
+func (s Store) history(ctx context.Context, lic license.License, done progress, since table.Time) (history, error) {
+	var seats seatHistory
+	var ofSites []access.Change
 	for cursor, more := "", true; more; {
 		changes, next, err := s.Access.Changes(ctx, lic.ID, cursor, 100)
 		if err != nil {
-			return nil, err
+			return history{}, err
 		}
 		cursor, more = next, next != ""
 		for _, change := range changes {
+			if change.LentBefore != nil {
+				ofSites = append(ofSites, change)
+			}
 			if change.Seats != nil && !change.Uncertain {
-				history = append(history, seatChange{change.At, license.Terms{Seats: *change.Seats, Overdraft: change.Overdraft, Features: change.Features}})
+				seats = append(seats, seatChange{change.At, license.Terms{Seats: *change.Seats, Overdraft: change.Overdraft, Features: change.Features}})
 				more = more && change.At > since
 			}
 		}
 	}
-	slices.Reverse(history)
+	slices.Reverse(seats)
 	if done.Through != 0 {
-		history = append(history, seatChange{done.Through, license.Terms{Seats: done.Seats, Overdraft: done.Overdraft, Features: done.Features}})
+		seats = append(seats, seatChange{done.Through, license.Terms{Seats: done.Seats, Overdraft: done.Overdraft, Features: done.Features}})
 	}
-	history = append(history, seatChange{table.At(s.Now()), lic.Terms})
-	slices.SortStableFunc(history, func(a, b seatChange) int { return cmp.Compare(a.at, b.at) })
-	return history, nil
+	seats = append(seats, seatChange{table.At(s.Now()), lic.Terms})
+	slices.SortStableFunc(seats, func(a, b seatChange) int { return cmp.Compare(a.at, b.at) })
+	return history{seats, lendingOver(ofSites, lic)}, nil
 }

@@ -142,7 +142,7 @@ func (s Store) summarize(ctx context.Context, id string, through table.Time) err
 		}
 	}
 	pending := span{max(done.Through, midnight(lic.CreatedAt), through-retention), through}
-	seats, err := s.seatHistory(ctx, lic.License, done, pending.from)
+	seats, err := s.history(ctx, lic.License, done, pending.from)
 	if err != nil {
 		return err
 	}
@@ -159,7 +159,7 @@ func (s Store) summarize(ctx context.Context, id string, through table.Time) err
 		}
 	}
 	done = progressAt(through, lic.Terms)
-	if recorded := seats[:len(seats)-1]; slices.ContainsFunc(recorded, func(c seatChange) bool { return c.at > through }) {
+	if recorded := seats.seatHistory[:len(seats.seatHistory)-1]; slices.ContainsFunc(recorded, func(c seatChange) bool { return c.at > through }) {
 		done = progressAt(through, seats.at(through))
 	}
 	_, usedToday := days[through]
@@ -182,7 +182,7 @@ func (s Store) mayHaveRefused(ctx context.Context, lic license.License, during s
 
 // saveDay stores a summary for each feature that was used on a day. The progress is
 // written last, so that a day which was cut off is done again.
-func (s Store) saveDay(ctx context.Context, id string, whole span, all records, seats seatHistory) error {
+func (s Store) saveDay(ctx context.Context, id string, whole span, all records, seats history) error {
 	soFar := progressAt(whole.until, seats.at(whole.until))
 	var ops []table.Op
 	for feature, records := range all.byFeature() {

@@ -24,7 +24,7 @@ func TestTheLargestDayFitsAnItemAndStaysClose(t *testing.T) {
 	for i := range refused {
 		r.refusals = append(r.refusals, refusal{identify(fmt.Sprint(i)), 2*day - 1, license.Default, 1})
 	}
-	sum := r.measure(license.Default, span{day, 2 * day}, seatHistory{{0, license.Terms{Seats: seats}}})
+	sum := r.measure(license.Default, span{day, 2 * day}, history{seatHistory: seatHistory{{0, license.Terms{Seats: seats}}}})
 
 	encoded, err := json.Marshal(sum)
 	expect.OK(t, err)

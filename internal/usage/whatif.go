@@ -23,6 +23,16 @@ const (
 	spreadCounts = 25
 )
 
+// whatIfLent is [whatIf] for a license that must keep some seats for its sites, on top
+// of those that serve the demand here.
+func whatIfLent(demand map[int]table.Time, seats, lent int) (list []WhatIf, recommended int) {
+	list, recommended = whatIf(demand, max(0, seats-lent))
+	for i := range list {
+		list[i].Seats += lent
+	}
+	return list, recommended + lent
+}
+
 // whatIf rates a selection of seat counts, and finds the lowest that serves
 // targetShare.
 func whatIf(demand map[int]table.Time, seats int) (list []WhatIf, recommended int) {

@@ -1,0 +1,53 @@
+package access
+
+import (
+	"maps"
+	"slices"
+	"sort"
+
+	"github.com/seatlease/seatlease/internal/license"
+	"github.com/seatlease/seatlease/internal/table"
+)
+
+// Lending is what a license's sites have in all, as their certificates run out.
+type Lending struct {
+	Steps []Lent `dynamodbav:"steps,omitempty"` // the earliest first
+}
+
+// Lent is the seats, by feature, that are lent from the step before until a moment.
+type Lent struct {
+	Until table.Time     `dynamodbav:"until"`
+	Seats map[string]int `dynamodbav:"seats"`
+}
+
+// LendingOf adds up the certificates of some sites.
+func LendingOf(sites []license.Site) *Lending {
+	var ends []table.Time
+	for _, site := range sites {
+		for _, issued := range site.Issued {
+			ends = append(ends, issued.CountedUntil)
+		}
+	}
+	slices.Sort(ends)
+	lending := new(Lending)
+	for _, end := range slices.Compact(ends) {
+		lending.Steps = append(lending.Steps, Lent{end, license.LentAt(sites, end)})
+	}
+	return lending
+}
+
+// At returns the seats that are lent at a moment, by feature.
+func (l Lending) At(t table.Time) map[string]int {
+	if i := sort.Search(len(l.Steps), func(i int) bool { return t < l.Steps[i].Until }); i < len(l.Steps) {
+		return l.Steps[i].Seats
+	}
+	return nil
+}
+
+// SamePast reports whether both say the same of every moment up to now.
+func (l Lending) SamePast(other Lending, now table.Time) bool {
+	return !slices.ContainsFunc(slices.Concat(l.Steps, other.Steps), func(step Lent) bool {
+		last := min(step.Until-1, now)
+		return !maps.Equal(l.At(last), other.At(last))
+	})
+}

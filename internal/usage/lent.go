@@ -1,0 +1,43 @@
+package usage
+
+import (
+	"slices"
+
+	"github.com/seatlease/seatlease/internal/access"
+	"github.com/seatlease/seatlease/internal/license"
+	"github.com/seatlease/seatlease/internal/table"
+)
+
+// lendingOver works out what was lent at each moment from changes, newest first. A change
+// says what was lent before it, and the license what has been lent since the last one. So
+// a renewal that only extends a certificate needs no record. It is empty without sites.
+func lendingOver(changes []access.Change, lic license.License) (all access.Lending) {
+	var from table.Time
+	for _, change := range slices.Backward(changes) {
+		for _, step := range change.LentBefore.Steps {
+			if until := min(step.Until, change.At); until > from {
+				all.Steps, from = append(all.Steps, access.Lent{Until: until, Seats: step.Seats}), until
+			}
+		}
+		all.Steps, from = append(all.Steps, access.Lent{Until: change.At}), change.At
+	}
+	for _, step := range access.LendingOf(lic.Sites).Steps {
+		if step.Until > from {
+			all.Steps = append(all.Steps, step)
+		}
+	}
+	return all
+}
+
+// lentToday is the seats of a feature that the license cannot do without. A connected
+// site whose certificate has run out counts with its share, since it may come back.
+func lentToday(lic license.License, feature string, now table.Time) (seats int) {
+	for _, site := range lic.Sites {
+		lent := site.LentAt(now)[feature]
+		if site.IsRenewed() {
+			lent = max(lent, site.Share[feature])
+		}
+		seats += lent
+	}
+	return seats
+}

@@ -1,0 +1,151 @@
+package usage
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/seatlease/seatlease/internal/license"
+	"github.com/seatlease/seatlease/internal/table"
+)
+
+// This file is a site's side of reporting its use. site_receive.go is the vendor's.
+
+// siteMessage is what a site tells its vendor. It has no holder's name.
+type siteMessage struct {
+	ReadAt table.Time                        `json:"read_at"` // on the site's clock; it orders messages
+	Days   map[string]map[string]SiteFigures `json:"days"`    // by date and feature
+}
+
+const (
+	readEvery = hour
+
+	// maxMessageBytes keeps a renewal's request, which base64 makes a third longer, within 64 KiB.
+	maxMessageBytes = 44_000
+	maxMessageDays  = table.MaxOps - 1 // The vendor stores a message in one transaction.
+
+	// These are the most that JSON takes for a day, and for a feature apart from its name.
+	dayBytes     = 20
+	featureBytes = 115
+)
+
+// Outbox is how far a site has reported a license's use, and what it is to send next.
+type Outbox struct {
+	Delivered table.Time `dynamodbav:"delivered"` // The vendor has every day before this midnight.
+	ReadAt    table.Time `dynamodbav:"readAt"`
+
+	// Message is empty if there is nothing to send. It is kept so that a renewal which
+	// is tried again need not read the use again.
+	Message string     `dynamodbav:"message,omitempty"`
+	Through table.Time `dynamodbav:"through,omitempty"` // the end of its finished days
+	Backlog bool       `dynamodbav:"backlog,omitempty"` // whether later days did not fit
+}
+
+func outboxKey(licenseID string) table.Key {
+	return table.Key{Partition: partition(licenseID), Sort: "outbox"}
+}
+
+// Outbox returns what a site is to send with a renewal. Even with an error, it has
+// whatever could be read.
+func (s Store) Outbox(ctx context.Context, lic license.License) (Outbox, error) {
+	now := table.At(s.Now())
+	box, err := getOrZero[Outbox](ctx, s.Table, outboxKey(lic.ID))
+	if err != nil || (span{box.ReadAt, box.ReadAt + readEvery}).has(now) {
+		return box, err
+	}
+	// The try is noted first, so that a read which runs out of time does not slow every renewal.
+	box.ReadAt = now
+	if err := s.saveOutbox(ctx, lic.ID, box); err != nil {
+		return box, err
+	}
+	days := map[string]map[string]SiteFigures{}
+	read, backlog, readErr := s.readDays(ctx, lic, span{max(box.Delivered, midnight(lic.CreatedAt), midnight(now-retention)), now + 1}, days)
+	if len(days) == 0 {
+		return box, readErr
+	}
+	message, _ := json.Marshal(siteMessage{now, days}) // Finite numbers and strings cannot fail.
+	if len(message) > maxMessageBytes {
+		return box, fmt.Errorf("%d bytes are too many to send", len(message))
+	}
+	box.Message, box.Through, box.Backlog = string(message), min(midnight(read), midnight(now-summaryDelay)), backlog
+	return box, errors.Join(readErr, s.saveOutbox(ctx, lic.ID, box))
+}
+
+// Delivered notes that the vendor has stored an outbox's message.
+func (s Store) Delivered(ctx context.Context, licenseID string, sent Outbox) error {
+	next := Outbox{Delivered: max(sent.Delivered, sent.Through), ReadAt: sent.ReadAt}
+	if sent.Backlog {
+		next.ReadAt = 0 // The next renewal takes the next part.
+	}
+	return s.saveOutbox(ctx, licenseID, next)
+}
+
+func (s Store) saveOutbox(ctx context.Context, licenseID string, box Outbox) error {
+	return table.Save(ctx, s.Table, table.Put(outboxKey(licenseID), box))
+}
+
+// readDays fills in the first days of a span, as many as fit in a message. It returns
+// where those end, also after an error, and whether any did not fit.
+func (s Store) readDays(ctx context.Context, lic license.License, unsent span, days map[string]map[string]SiteFigures) (read table.Time, backlog bool, err error) {
+	done, err := getOrZero[progress](ctx, s.Table, progressKey(lic.ID))
+	if err != nil {
+		return 0, false, err
+	}
+	seats, err := s.history(ctx, lic, done, unsent.from)
+	if err != nil {
+		return 0, false, err
+	}
+	features := seats.since(unsent.from).features()
+	period := span{unsent.from, min(unsent.until, unsent.from+daysThatFit(features)*day)}
+	addDays := func(part span, summaryOf func(feature string, day span) summary) {
+		for _, d := range part.split(day) {
+			days[date(d.from)] = map[string]SiteFigures{}
+			for _, feature := range features {
+				if figures := figuresOf(summaryOf(feature, d)); figures != (SiteFigures{}) {
+					days[date(d.from)][feature] = figures
+				}
+			}
+		}
+	}
+
+	summarized := span{period.from, max(period.from, min(done.Through, midnight(period.until)))}
+	if summarized.length() > 0 {
+		stored := map[string]map[table.Time]summary{}
+		for _, feature := range features {
+			if stored[feature], err = s.summaries(ctx, lic.ID, feature, summarized); err != nil {
+				return 0, false, err
+			}
+		}
+		addDays(summarized, func(feature string, d span) summary {
+			if sum, used := stored[feature][d.from]; used {
+				return sum
+			}
+			return summary{Seats: seats.feature(feature, d.until-1).Seats}
+		})
+	}
+	if rest := (span{summarized.until, period.until}); rest.length() > 0 {
+		all, err := s.readRecords(ctx, lic, rest, 0)
+		if err != nil {
+			return summarized.until, false, err
+		}
+		sorted := map[table.Time]map[string]records{}
+		for at, ofDay := range all {
+			sorted[at] = ofDay.byFeature()
+		}
+		addDays(rest, func(feature string, d span) summary { return sorted[d.from][feature].measure(feature, d, seats) })
+	}
+	return period.until, period.until < unsent.until, nil
+}
+
+func daysThatFit(features []string) table.Time {
+	size := dayBytes
+	for _, name := range features {
+		size += len(name) + featureBytes
+	}
+	return table.Time(min(max(1, maxMessageBytes/size), maxMessageDays))
+}
+
+func figuresOf(sum summary) SiteFigures {
+	return SiteFigures{sum.Seats, sum.Peak, ratio(sum.held(), hour), ratio(sum.Full, hour), countDistinct(sum.Denied)}
+}
