@@ -66,6 +66,9 @@ func usageTotals(r usage.Report) view {
 	}
 	add("Period:", formatTime(r.From)+" to "+formatTime(r.To))
 	add("Seats:", fmt.Sprint(r.Seats))
+	if r.Lent > 0 {
+		add("Of those, lent:", fmt.Sprint(r.Lent))
+	}
 	if r.Overdraft > 0 {
 		add("Overdraft:", fmt.Sprint(r.Overdraft))
 	}
@@ -96,8 +99,32 @@ func groupUseView(groups []usage.GroupUse) view {
 	return rows
 }
 
-func usageView(r usage.Report) view {
+func siteUseView(sites []usage.SiteUse) view {
+	if len(sites) == 0 {
+		return nil
+	}
+	rows := view{nil, {"SEAT-HOURS", "PEAK", "HOURS FULL", "LAST DAY", "SITE"}}
+	for _, site := range sites {
+		last := ""
+		for _, d := range site.Days {
+			last = max(last, d.Date)
+		}
+		rows = append(rows, []string{fmt.Sprintf("%.1f", site.SeatHours), fmt.Sprint(site.Peak), fmt.Sprintf("%.1f", site.FullHours), last, site.Name})
+	}
+	return append(rows, nil, []string{"These are each site's own word, and are not in the figures above. An offline site reports nothing."})
+}
+
+func usageView(r usage.Report) view { return slices.Concat(ownUseView(r), siteUseView(r.Sites)) }
+
+func ownUseView(r usage.Report) view {
 	totals := usageTotals(r)
+	if r.NamedNoFeature {
+		return append(totals, nil, []string{"These checkouts named no feature, and the license has no seats of its own. Have the application name one."})
+	}
+	if r.Lent > 0 && r.RecommendedSeats == r.Lent {
+		totals = append(totals, []string{"Recommended seats:", fmt.Sprintf("%d, which are lent to sites", r.Lent)})
+		return append(totals, nil, []string{"No one held or wanted a seat at this service in this period."})
+	}
 	if r.RecommendedSeats == 0 {
 		seat := "a seat"
 		if r.Feature != "" {
@@ -105,7 +132,11 @@ func usageView(r usage.Report) view {
 		}
 		return append(totals, nil, []string{"No one held or wanted " + seat + " in this period."})
 	}
-	totals = append(totals, []string{"Recommended seats:", fmt.Sprintf("%d, enough for everyone in 99%% of working time", r.RecommendedSeats)})
+	advice := fmt.Sprintf("%d, enough for everyone in 99%% of working time", r.RecommendedSeats)
+	if r.Lent > 0 {
+		advice = fmt.Sprintf("%d: %d lent to sites, and %d for everyone here in 99%% of working time", r.RecommendedSeats, r.Lent, r.RecommendedSeats-r.Lent)
+	}
+	totals = append(totals, []string{"Recommended seats:", advice})
 	basis := fmt.Sprintf("%.0f hours of use", r.WorkingHours)
 	if r.Tentative {
 		basis = fmt.Sprintf("%v of use, which is too little to buy by", time.Duration(r.WorkingHours*float64(time.Hour)).Round(time.Second))
