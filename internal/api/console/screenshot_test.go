@@ -28,44 +28,66 @@ func TestScreenshots(t *testing.T) {
 	engineeringLicense(s)
 	s.Clock = 0
 	b := browse(t, s.Handler)
-	shoot := func(page, landmark string) {
-		b.sees(landmark)
-		for _, look := range []struct {
-			name, scheme string
-			width        int64
-		}{{"light", "light", 1100}, {"dark", "dark", 1100}, {"phone", "light", 360}} {
-			b.do(chromedp.EmulateViewport(look.width, 700))
-			_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-				Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: look.scheme}},
-			})
-			expect.OK(t, err)
-			png, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
-			expect.OK(t, err)
-			expect.OK(t, os.WriteFile(filepath.Join(*screenshots, page+"-"+look.name+".png"), png, 0o644))
-		}
-	}
 
-	shoot("sign-in", "Token")
+	b.shoot("sign-in", "Token")
 	b.signIn(apitest.AdminToken)
-	shoot("licenses", "Northwind Studio")
+	b.shoot("licenses", "Northwind Studio")
 	b.press("Northwind Studio")
-	shoot("seats", "Holders")
+	b.shoot("seats", "Holders")
 	for tab, landmark := range map[string]string{"Report": "Top holders", "Meters": "Available", "Terms": "Skew", "Changes": "Newest first"} {
 		b.press(tab)
-		shoot(tab, landmark)
+		b.shoot(tab, landmark)
 	}
 
 	b.press("← Licenses")
 	b.press("Contoso Engineering")
-	shoot("features-seats", "Seats by feature")
+	b.shoot("features-seats", "Seats by feature")
 	b.press("Terms")
 	b.press("Add a feature")
-	shoot("features-terms", "New feature")
+	b.shoot("features-terms", "New feature")
 	b.press("Report")
 	b.choose("Feature", "solver")
-	shoot("features-report", "How many seats")
+	b.shoot("features-report", "How many seats")
 	b.press("Rules")
-	shoot("rules", "Edit the rules")
+	b.shoot("rules", "Edit the rules")
 	b.press("Edit the rules")
-	shoot("rules-form", "Group 2")
+	b.shoot("rules-form", "Group 2")
+}
+
+func TestScreenshotsOfSites(t *testing.T) {
+	if *screenshots == "" {
+		t.Skip("needs -screenshots")
+	}
+	vendor := newServer(t)
+	lic := vendor.NewLicense(10, `"name":"Northwind Studio"`, `"features":{"gui":{"seats":5}}`)
+	plant := lendTo(vendor, lic, "plant", `"features":{"default":3,"gui":2}`, until(40*day))
+	lendTo(vendor, lic, "cluster", `"features":{"default":2}`, apitest.Connected(3600))
+	vendor.Seat(lic, "ben@laptop")
+	plant.Clock = 30 * day
+
+	for name, s := range map[string]*apitest.Server{"vendor": vendor, "site": plant} {
+		b := browse(t, datedByItsClock(s))
+		b.signIn(apitest.AdminToken)
+		b.shoot(name+"-licenses", "Northwind Studio")
+		b.press("Northwind Studio")
+		b.shoot(name+"-seats", "Holders")
+	}
+}
+
+// shoot saves a picture of the page in each look, once it shows the landmark.
+func (b browser) shoot(page, landmark string) {
+	b.sees(landmark)
+	for _, look := range []struct {
+		name, scheme string
+		width        int64
+	}{{"light", "light", 1100}, {"dark", "dark", 1100}, {"phone", "light", 360}} {
+		b.do(chromedp.EmulateViewport(look.width, 700))
+		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: look.scheme}},
+		})
+		expect.OK(b.t, err)
+		png, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
+		expect.OK(b.t, err)
+		expect.OK(b.t, os.WriteFile(filepath.Join(*screenshots, page+"-"+look.name+".png"), png, 0o644))
+	}
 }

@@ -7,11 +7,14 @@
  * @property {number} seats
  * @property {number} used
  * @property {number} waiting
+ * @property {number} [lent] Seats that sites have, and that cannot be taken here.
  * @property {number} [overdraft]
  * @property {number} [overdraft_used] How many of the used seats are overdraft.
  * @property {number} [reserved] Free seats that are kept for groups.
  * @property {number} [owed] Free seats that are kept for a waiter.
  * @property {string|null} [expires_at]
+ *
+ * @typedef {{site: string, expires_at: string, vendor_url?: string, warning?: string}} Certificate An offline site's has no vendor_url.
  *
  * @typedef {Feature & LicenseFields} License
  * @typedef {object} LicenseFields
@@ -20,6 +23,7 @@
  * @property {string} product
  * @property {string} name
  * @property {Record<string, Feature>} [features]
+ * @property {Certificate} [certificate] Only at a site.
  * @property {'active'|'suspended'} status
  * @property {string|null} expires_at
  * @property {number} ttl_seconds

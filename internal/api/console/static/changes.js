@@ -20,6 +20,10 @@ const ACTIONS = {
   setMeter: 'Set up a meter',
   renewMeter: 'Renewed a meter',
   auditLicense: 'Repaired the counts',
+  issueSite: 'Lent seats to a site',
+  endSite: 'Ended a site',
+  installSite: 'Installed a site file',
+  renewSite: 'Renewed the certificate with a new share',
 };
 
 /** @param {Change} change */

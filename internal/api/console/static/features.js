@@ -21,14 +21,17 @@ export const namedFeatures = ({ features = {} }) => Object.keys(features).sort()
  * @param {License} license @returns {NamedFeature[]}
  */
 export function allFeatures(license) {
-  const { seats, overdraft, used, overdraft_used, waiting, reserved, owed } = license;
-  const own = { name: DEFAULT, seats, overdraft, used, overdraft_used, waiting, reserved, owed };
-  const sellsOnlyFeatures = license.features && !(seats || overdraft || used || waiting);
+  const { seats, overdraft, used, overdraft_used, waiting, reserved, owed, lent } = license;
+  const own = { name: DEFAULT, seats, overdraft, used, overdraft_used, waiting, reserved, owed, lent };
+  const sellsOnlyFeatures = license.features && !(seats || overdraft || used || waiting || lent);
   return sellsOnlyFeatures ? namedFeatures(license) : [own, ...namedFeatures(license)];
 }
 
-/** How many seats may be held at once. @param {Feature} feature */
-export const capacity = ({ seats, overdraft = 0 }) => seats + overdraft;
+/** How many seats may be held here at once. @param {Feature} feature */
+export const capacity = ({ seats, overdraft = 0, lent = 0 }) => Math.max(0, seats + overdraft - lent);
+
+/** How many more seats sites have than the license does, as after a downgrade. @param {Feature} feature @returns {number} */
+export const overLent = ({ seats, overdraft = 0, lent = 0 }) => Math.max(0, lent - seats - overdraft);
 
 /** @param {Feature} feature */
 export const isExpired = (feature) => Boolean(feature.expires_at) && secondsSince(feature.expires_at) >= 0;
@@ -36,8 +39,11 @@ export const isExpired = (feature) => Boolean(feature.expires_at) && secondsSinc
 /** The seats that anyone could take now, overdraft included. @param {Feature} feature */
 export const freeSeats = (feature) => Math.max(0, capacity(feature) - feature.used - (feature.reserved ?? 0) - (feature.owed ?? 0));
 
-/** Such as "4 of 6". It leaves out the overdraft, which is shown apart. @param {Feature} feature */
-export const seatsInUse = ({ used, overdraft_used = 0, seats }) => `${number(used - overdraft_used)} of ${number(seats)}`;
+/**
+ * Such as "4 of 6". It leaves out the overdraft, which is shown apart, and which after a downgrade may include lent seats.
+ * @param {Feature} feature
+ */
+export const seatsInUse = ({ used, overdraft_used = 0, seats }) => `${number(Math.max(0, used - overdraft_used))} of ${number(seats)}`;
 
 /** @param {Feature} feature */
 export const overdraftInUse = ({ overdraft_used = 0, overdraft }) => `${number(overdraft_used)} of ${number(overdraft)}`;
@@ -64,6 +70,7 @@ export function featuresCard(license) {
     { heading: 'Feature', cell: (f) => [userText(featureLabel(f.name)), isExpired(f) && badge('Expired', 'bad')] },
     { heading: 'In use', cell: (f) => [seatsInUse(f), gauge(f.used, f.seats, `Seats of ${f.name} in use`)] },
     { heading: 'Overdraft in use', cell: (f) => [f.overdraft ? overdraftInUse(f) : '—'], hidden: !features.some((f) => f.overdraft) },
+    { heading: 'Lent', cell: (f) => [f.lent ? number(f.lent) : '—'], hidden: !features.some((f) => f.lent) },
     { heading: 'Free', cell: (f) => (isExpired(f) ? ['—'] : [number(freeSeats(f)), keptSeats(f) && note(`And ${keptSeats(f)}`)]) },
     { heading: 'Waiting', cell: (f) => [number(f.waiting)] },
     { heading: 'Expires', cell: (f) => [f.expires_at ? date(f.expires_at) : '—'], hidden: !features.some((f) => f.expires_at) },

@@ -1,6 +1,7 @@
 // A license's heading and tabs.
 
 import { call } from './api.js';
+import { endNote, hasEnded, originNote, warningNotice } from './certificate.js';
 import { changesTab } from './changes.js';
 import { h, userText } from './dom.js';
 import { date, secondsSince } from './format.js';
@@ -29,6 +30,9 @@ export const title = (license) => license.name || license.product;
 export function statusBadge(license) {
   if (license.status === 'suspended') return badge('Suspended', 'bad');
   if (license.expires_at && secondsSince(license.expires_at) >= 0) return badge('Expired', 'bad');
+  if (license.certificate && hasEnded(license.certificate)) return badge('Certificate ended', 'bad');
+  // A warning may mean that no seat is given, as with a certificate for another machine.
+  if (license.certificate?.warning) return badge('Needs attention', 'warn');
   return badge('Active', 'good');
 }
 
@@ -37,6 +41,7 @@ export async function licensePage(context, id, path) {
   /** @type {License} */
   const license = await call('GET', `/licenses/${id}`);
   context.signal.throwIfAborted();
+  const { certificate } = license;
   const current = TABS.find((tab) => tab.path === path) ?? TABS[0];
   document.title = `${current.label} · ${title(license)} · Seatlease`;
   return [
@@ -44,7 +49,8 @@ export async function licensePage(context, id, path) {
     h('div', { class: 'heading' },
       h('h1', {}, userText(title(license)), statusBadge(license)),
       note(userText(license.product), ' · ', h('code', {}, license.id),
-        license.expires_at && ` · until ${date(license.expires_at)}`)),
+        license.expires_at && ` · until ${date(license.expires_at)}`),
+      certificate && [originNote(certificate), endNote(certificate), warningNotice(certificate)]),
     h('nav', { 'aria-label': 'License' }, TABS.map((tab) =>
       h('a', { href: `#/licenses/${license.id}${tab.path && '/'}${tab.path}`, 'aria-current': tab === current && 'page' }, tab.label))),
     loadInto(h('div', { class: 'stack' }), () => current.load({ ...context, license })),

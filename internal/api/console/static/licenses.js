@@ -1,6 +1,7 @@
 // The list of licenses.
 
 import { call, pageQuery } from './api.js';
+import { endNote, originNote, warningNotice } from './certificate.js';
 import { fill, h, userText } from './dom.js';
 import { allFeatures, isExpired, keptSeats, seatsInUse } from './features.js';
 import { count, date, number, since } from './format.js';
@@ -17,6 +18,7 @@ const MAX_FEATURES = 4;
 function featureUse(feature, named) {
   const details = [
     feature.overdraft_used && `${number(feature.overdraft_used)} in overdraft`,
+    feature.lent && `${number(feature.lent)} lent`,
     keptSeats(feature),
     feature.expires_at && (isExpired(feature) ? 'expired' : `until ${date(feature.expires_at)}`),
   ].filter(Boolean);
@@ -37,15 +39,25 @@ function seatUse(license) {
   ];
 }
 
+/**
+ * At a site the certificate's end is the one that matters, as it never comes after the license's.
+ * @param {License} license @returns {import('./dom.js').Child}
+ */
+function expiry(license) {
+  if (license.certificate) return endNote(license.certificate);
+  return license.expires_at ? date(license.expires_at) : 'Never';
+}
+
 /** @param {License} license */
 const row = (license) => [
   [
     h('a', { href: `#/licenses/${license.id}` }, userText(title(license))),
     note(userText(license.product), ' · ', userText(license.reference ?? license.id)),
+    ...(license.certificate ? [originNote(license.certificate), warningNotice(license.certificate)] : []),
   ],
   seatUse(license),
   statusBadge(license),
-  license.expires_at ? date(license.expires_at) : 'Never',
+  expiry(license),
   license.last_used_at ? since(license.last_used_at, ' ago') : 'Never',
 ];
 

@@ -53,6 +53,9 @@ function setUp(licenseID, meters, meter) {
 
 /** @param {import('./api.js').LicenseContext} context */
 export async function metersTab({ me, license }) {
+  if (license.certificate) {
+    return card('Meters', null, empty('Meters stay with the vendor', 'A site serves seats only. Applications spend credits at the vendor’s service.'));
+  }
   /** @type {{meters: Meter[], next_cursor?: string}} */
   const { meters, next_cursor: more } = await call('GET', `/licenses/${license.id}/meters`);
   /** @param {string} label @param {Meter} [meter] */

@@ -2,8 +2,9 @@
 
 import { call, pageQuery } from './api.js';
 import { fill, fillKeepingFocus, h, userText } from './dom.js';
-import { allFeatures, capacity, drawnNote, featuresCard, freeSeats, keptSeats, overdraftInUse, seatsInUse } from './features.js';
+import { allFeatures, capacity, drawnNote, featuresCard, freeSeats, keptSeats, overdraftInUse, overLent, seatsInUse } from './features.js';
 import { count, duration, moment, number, secondsSince, since } from './format.js';
+import { readSites, sitesCard } from './sites.js';
 import { badge, card, empty, errorNotice, figures, form, gauge, note, openDialog, table, toast } from './widgets.js';
 
 /**
@@ -11,7 +12,7 @@ import { badge, card, empty, errorNotice, figures, form, gauge, note, openDialog
  * @typedef {import('./api.js').Drawn} Drawn
  * @typedef {Drawn & {id: string, holder: string, acquired_at: string, expires_at: string, borrowed?: boolean, returned?: boolean}} Lease
  * @typedef {Drawn & {id: string, holder: string, queued_at: string}} Waiter
- * @typedef {{license: License, leases: Lease[], waiters: Waiter[], more: boolean}} Pool
+ * @typedef {{license: License, leases: Lease[], sites: import('./sites.js').Site[], waiters: Waiter[], more: boolean}} Pool
  */
 
 const REFRESH_MS = 5000;
@@ -21,8 +22,10 @@ const MAX_WAITERS = 100; // The service lists no more than these.
 
 /** @param {string} id @param {number} pages @returns {Promise<Pool>} */
 async function readPool(id, pages) {
+  /** @type {License} */
+  const license = await call('GET', `/licenses/${id}`);
   /** @type {Pool} */
-  const pool = { license: await call('GET', `/licenses/${id}`), leases: [], waiters: [], more: true };
+  const pool = { license, leases: [], sites: await readSites(license), waiters: [], more: true };
   for (let cursor; pool.more && pages > 0; pages--) {
     /** @type {{leases: Lease[], waiters: Waiter[], next_cursor?: string}} */
     const page = await call('GET', `/licenses/${id}/leases?${pageQuery(PAGE_SIZE, cursor)}`);
@@ -66,13 +69,19 @@ function revokeWarning(lease, license) {
 /** A sentence for each feature that has more seats in use than its seats and overdraft allow. @param {License} license */
 const excesses = (license) =>
   allFeatures(license).filter((feature) => feature.used > capacity(feature)).map((feature) =>
-    `${count(feature.used - capacity(feature), 'seat')} more ${license.features ? `of ${feature.name} ` : ''}in use than the license has.`);
+    `${count(feature.used - capacity(feature), 'seat')} more ${license.features ? `of ${feature.name} ` : ''}in use than the license has${feature.lent ? ` beside the ${number(feature.lent)} lent` : ''}.`);
+
+/** A sentence for each feature of which sites have too many seats. Revoking here does not help those. @param {License} license @returns {string[]} */
+const lentExcesses = (license) =>
+  allFeatures(license).filter(overLent).map((feature) =>
+    `${count(overLent(feature), 'seat')} more ${license.features ? `of ${feature.name} ` : ''}lent than the license has, until a certificate ends.`);
 
 /** The figures of a license that has no features. @param {Pool} pool */
 function ownFigures({ license, leases, waiters }) {
   return figures(
     ['In use', seatsInUse(license), gauge(license.used, license.seats, 'Seats in use')],
     license.overdraft && ['Overdraft in use', overdraftInUse(license), 'Beyond the seats sold'],
+    license.lent && ['Lent', number(license.lent), 'To sites'],
     ['Free', number(freeSeats(license)), keptSeats(license) ? `And ${keptSeats(license)}` : 'Updated every 5 s'],
     ['Waiting', number(license.waiting), waiters.length > 0 && `The first for ${duration(secondsSince(waiters[0].queued_at))}`],
     ['Silent', number(leases.filter((lease) => isSilent(lease, license)).length), `No heartbeat for ${duration(license.ttl_seconds / 2)}`]);
@@ -85,7 +94,7 @@ export async function seatsTab({ me, signal, license: { id } }) {
   let reads = 0;
   let pool = await readPool(id, pages);
 
-  const [errorSlot, excess, totals, holders, queue] = Array.from({ length: 5 }, () => h('div', { class: 'slot' }));
+  const [errorSlot, excess, totals, holders, queue, lending] = Array.from({ length: 6 }, () => h('div', { class: 'slot' }));
   const search = h('input', { type: 'search', placeholder: 'Find a holder', 'aria-label': 'Find a holder', oninput: draw });
   const more = form([note('There are more leases, and the search covers only those loaded.')], [h('button', {}, 'Load more')], () => {
     pages++;
@@ -123,7 +132,8 @@ export async function seatsTab({ me, signal, license: { id } }) {
   }
 
   function revokeExcess() {
-    const room = pool.license.features ? 'the seats and overdraft of each feature' : number(capacity(pool.license));
+    const lessLent = allFeatures(pool.license).some((feature) => feature.lent) ? ', less what is lent' : '';
+    const room = pool.license.features ? `the seats and overdraft of each feature${lessLent}` : number(capacity(pool.license));
     openDialog({
       title: ['Revoke the excess?'],
       content: [h('p', {}, `The seats that were taken last are revoked, until the rest fit into ${room}.`)],
@@ -167,12 +177,14 @@ export async function seatsTab({ me, signal, license: { id } }) {
   }
 
   function draw() {
-    const { license, waiters } = pool;
+    const { license, sites, waiters } = pool;
     const tooMany = excesses(license);
-    fillKeepingFocus(excess, tooMany.length > 0 && h('div', { class: 'notice warn' },
-      h('p', {}, tooMany.join(' ')),
-      mayRevoke && h('button', { id: 'revoke-excess', onclick: revokeExcess }, 'Revoke the excess')));
+    const sentences = [...tooMany, ...lentExcesses(license)];
+    fillKeepingFocus(excess, sentences.length > 0 && h('div', { class: 'notice warn' },
+      h('p', {}, sentences.join(' ')),
+      mayRevoke && tooMany.length > 0 && h('button', { id: 'revoke-excess', onclick: revokeExcess }, 'Revoke the excess')));
     fill(totals, license.features ? featuresCard(license) : ownFigures(pool));
+    fill(lending, sites.length > 0 && sitesCard(sites, license));
     drawHolders();
     fillKeepingFocus(queue, waiters.length > 0 && card('Queue', waiters.length === MAX_WAITERS && note(`The first ${waiters.length}`),
       table(['Holder', 'Place', 'Waiting for', ''], waiters.map((waiter, i) => [
@@ -185,5 +197,5 @@ export async function seatsTab({ me, signal, license: { id } }) {
 
   draw();
   setTimeout(poll, REFRESH_MS);
-  return [errorSlot, excess, totals, card('Holders', search, holders, more), queue];
+  return [errorSlot, excess, totals, lending, card('Holders', search, holders, more), queue];
 }

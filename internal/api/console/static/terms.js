@@ -33,6 +33,8 @@ const TERMS = [
 /** @type {Term} */
 const REFERENCE = { name: 'reference', label: 'Reference', editor: text, hint: 'Your own id for it. Unique, and fixed.' };
 
+const VENDOR_ONLY = 'These terms come from the vendor’s certificate, so only the vendor can change them, suspend or delete the license, or show and replace its key.';
+
 /** A new license may leave out its own seats, if it has features. */
 const NEW_TERMS = TERMS.toSpliced(3, 0, REFERENCE).map((term) =>
   (term.name === 'seats' ? { ...term, required: false, hint: 'May be empty if it has features.' } : term));
@@ -84,6 +86,7 @@ function keyCard({ id }) {
 /** @param {import('./api.js').LicenseContext} context */
 export async function termsTab({ me, license }) {
   const reference = license.reference && note('Reference: ', userText(license.reference));
+  if (license.certificate) return card('Terms', reference, note(VENDOR_ONLY), ...termsList(license));
   if (me.role !== 'admin') return card('Terms', reference, ...termsList(license));
   return [keyCard(license), card('Terms', reference, termsForm(TERMS, license, 'Save', async (edited) => {
     await call('PATCH', `/licenses/${license.id}`, edited);
