@@ -42,7 +42,7 @@ func TestASiteShowsItsCertificateAndLeavesTheTermsToTheVendor(t *testing.T) {
 	site.Seat(lic, "ana")
 	b := browse(t, datedByItsClock(site))
 	b.signIn(apitest.AdminToken)
-	b.sees("the site plant, offline", "Certificate ends", "Active", "1 of 3")
+	b.sees("the site plant, offline", "The certificate", "Active", "1 of 3")
 	b.press("Northwind")
 	b.sees("Holders", "the site plant, offline", "Certificate ends")
 	expect.Equal(t, eval[string](b, `document.querySelector('.heading time').dateTime`), site.Show(lic).Certificate.ExpiresAt.Format(time.RFC3339Nano))
@@ -103,7 +103,7 @@ func TestAConnectedSiteShowsAHostileNameAndWarningAsText(t *testing.T) {
 	b.showsMarkupAsText("h1")
 	b.showsMarkupAsText(".heading .notice")
 	b.press("Changes")
-	b.sees("Renewed the certificate with a new share")
+	b.sees("Renewed a site’s certificate")
 }
 
 func TestLentSeatsAreNotFreeAtTheVendor(t *testing.T) {

@@ -23,7 +23,7 @@ const ACTIONS = {
   issueSite: 'Lent seats to a site',
   endSite: 'Ended a site',
   installSite: 'Installed a site file',
-  renewSite: 'Renewed the certificate with a new share',
+  renewSite: 'Renewed a site’s certificate',
 };
 
 /** @param {Change} change */

@@ -1,10 +1,10 @@
 // The list of licenses.
 
 import { call, pageQuery } from './api.js';
-import { endNote, originNote, warningNotice } from './certificate.js';
+import { originNote, warningNotice } from './certificate.js';
 import { fill, h, userText } from './dom.js';
 import { allFeatures, isExpired, keptSeats, seatsInUse } from './features.js';
-import { count, date, number, since } from './format.js';
+import { count, date, moment, number, since } from './format.js';
 import { statusBadge, title } from './license.js';
 import { card, empty, form, gauge, note, table } from './widgets.js';
 
@@ -41,11 +41,11 @@ function seatUse(license) {
 
 /**
  * At a site the certificate's end is the one that matters, as it never comes after the license's.
- * @param {License} license @returns {import('./dom.js').Child}
+ * @param {License} license @returns {import('./dom.js').Child|import('./dom.js').Child[]}
  */
-function expiry(license) {
-  if (license.certificate) return endNote(license.certificate);
-  return license.expires_at ? date(license.expires_at) : 'Never';
+function expiry({ certificate, expires_at }) {
+  if (certificate) return [h('time', { title: moment(certificate.expires_at) }, date(certificate.expires_at)), note('The certificate')];
+  return expires_at ? date(expires_at) : 'Never';
 }
 
 /** @param {License} license */
