@@ -9,10 +9,12 @@ import { badge, card, empty, errorNotice, figures, gauge, loadInto, note } from 
 
 /**
  * @typedef {{date: string, seats: number, peak: number, seat_hours: number, full_hours: number, denied_holders: number, overdraft_hours?: number}} Day
+ * @typedef {{name: string, peak: number, seat_hours: number, full_hours: number, days: Day[]}} SiteUse
  * @typedef {object} Report
  * @property {string} from
  * @property {string} to
  * @property {number} seats
+ * @property {number} [lent] Seats that sites have. The recommendation includes them.
  * @property {number} peak
  * @property {number} seat_hours
  * @property {number} [overdraft_hours]
@@ -27,6 +29,7 @@ import { badge, card, empty, errorNotice, figures, gauge, loadInto, note } from 
  * @property {number[][]} by_hour
  * @property {{holder: string, seat_hours: number, leases: number}[]} top_holders
  * @property {{group: string, seat_hours: number, peak: number}[]} [groups]
+ * @property {SiteUse[]} [sites]
  * @property {{seats: number, served: number}[]} what_if
  * @property {number} recommended_seats
  * @property {number} working_hours
@@ -49,7 +52,7 @@ const ranking = (rows) =>
     h('li', {}, h('span', {}, label), gauge(value, max, text), h('span', {}, text))));
 
 /** @param {Report} report */
-function recommendation({ seats, recommended_seats: recommended, what_if: options, working_hours: hours, tentative }) {
+function recommendation({ seats, lent, recommended_seats: recommended, what_if: options, working_hours: hours, tentative }) {
   const gap = recommended - seats;
   const marked = options.flatMap((option, i) => ([seats, recommended].includes(option.seats) ? [i] : []));
   const nearby = options.filter((_, i) => marked.some((mark) => Math.abs(i - mark) <= 2));
@@ -60,6 +63,7 @@ function recommendation({ seats, recommended_seats: recommended, what_if: option
       h('p', { class: 'answer' }, count(recommended, 'seat')),
       h('p', {}, gap === 0 ? 'As many as you have.' : `${number(Math.abs(gap))} ${gap > 0 ? 'more' : 'fewer'} than the ${number(seats)} you have.`,
         today && gap > 0 && ` With ${number(seats)}, everyone would have had a seat ${percent(today.served)} of the time.`),
+      lent > 0 && h('p', {}, `This includes ${count(lent, 'seat')} lent to sites, whether or not they are used there.`),
       tentative && h('p', { class: 'notice warn' }, `Too little use to buy by: only ${duration(hours * 3600)}. Choose a longer period, or look again later.`),
       note('The fewest with which everyone would have had a seat for 99% of working time',
         tentative ? '. ' : `, over ${number(hours)} hours of use. `,
@@ -79,10 +83,28 @@ function groupsCard(groups) {
     [[use.group ? userText(use.group) : 'In no group'], use.seat_hours, most, `${number(use.seat_hours)}, peak ${number(use.peak)}`])));
 }
 
-/** @param {Report} report */
-function reportBody(report) {
+/** @param {number} hours @returns {string} */
+const timeFull = (hours) => (hours < 1 ? duration(hours * 3600) : `${number(hours)} h`);
+
+/**
+ * A site lists only the days that it has reported. The chart needs every day of the period, or it would hide the gaps.
+ * @param {SiteUse} site @param {Day[]} period @returns {HTMLElement}
+ */
+function siteCard(site, period) {
+  const reported = new Map(site.days.map((day) => [day.date, day]));
+  const days = period.map(({ date }) => reported.get(date) ?? { date, seats: 0, peak: 0, seat_hours: 0, full_hours: 0, denied_holders: 0 });
+  return card(h('span', {}, 'Use at the site ', userText(site.name)), note('As the site has reported it'),
+    figures(['Peak', count(site.peak, 'seat')], ['Seat-hours', number(site.seat_hours)], ['Time full', timeFull(site.full_hours)]),
+    ...dailyChart(days));
+}
+
+/** @param {Report} report @returns {import('./dom.js').Child[]} */
+const reportBody = (report) => [ownUse(report), (report.sites ?? []).map((site) => siteCard(site, report.days))].flat();
+
+/** The use of the seats that this service gave out itself. @param {Report} report */
+function ownUse(report) {
   if (report.peak === 0 && report.denied_holders === 0) {
-    return card('How many seats should we buy?', null, empty('No use in this period', 'The answer appears once seats have been used. Try a longer period.'));
+    return card('How many seats should we buy?', null, empty(report.sites ? 'No use here in this period' : 'No use in this period', 'The answer appears once seats have been used. Try a longer period.'));
   }
   const { queue } = report;
   const top = report.top_holders.slice(0, 10);
@@ -91,7 +113,7 @@ function reportBody(report) {
     figures(
       ['Peak', count(report.peak, 'seat'), `${number(report.seat_hours)} seat-hours in all`],
       report.overdraft_hours && ['Overdraft', number(report.overdraft_hours), 'Seat-hours beyond the seats sold'],
-      ['Time full', report.full_hours < 1 ? duration(report.full_hours * 3600) : `${number(report.full_hours)} h`, `${count(report.denied_holders, 'holder')} turned away`],
+      ['Time full', timeFull(report.full_hours), `${count(report.denied_holders, 'holder')} turned away`],
       ['Waits in the queue', number(queue.waits),
         queue.waits > 0 && `Mean ${duration(queue.mean_seconds)}, longest ${duration(queue.max_seconds)}; ${number(queue.abandoned)} gave up`],
       ['Leases that lapsed', number(report.lapsed),
