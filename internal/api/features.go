@@ -94,7 +94,7 @@ func featureView(s pool.Status, name string) Feature {
 	use := s.Use(name)
 	return Feature{
 		Seats: feature.Seats, ExpiresAt: expiryView(feature.ExpiresAt), Used: use.Used, Waiting: use.Waiting, Lent: s.Lent[name],
-		SeatDetails: SeatDetails{Overdraft: feature.Overdraft, OverdraftUsed: feature.OverdraftUsed(use.Used + s.Lent[name]), Reserved: use.Reserved, Owed: use.Owed},
+		SeatDetails: SeatDetails{Overdraft: feature.Overdraft, OverdraftUsed: min(use.Used, feature.OverdraftUsed(use.Used+s.Lent[name])), Reserved: use.Reserved, Owed: use.Owed},
 	}
 }
 

@@ -61,6 +61,16 @@ func TestOfSeveralIdleSeatsOnlyOneIsTakenFromAFullPool(t *testing.T) {
 	})
 }
 
+func TestACheckoutGetsTheIdleSeatThatEndsInItsRound(t *testing.T) {
+	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
+		lic := withIdleRule(s, 1)
+		ada, m := s.Seat(lic, "ada"), meet(s, lic)
+		s.Reap()
+		statuses, _ := m.send(m.checkout("bob"), func() apitest.Answer { return idleFor(m.Client, ada, 601) })
+		expect.Equal(t, statuses, []int{201, 410})
+	})
+}
+
 func TestAnIdleSeatIsKeptIfThePoolIsFullOnlyOfLapsedLeasesOrHasJustFoundRoom(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
 		lic := withIdleRule(s, 2)

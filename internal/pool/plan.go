@@ -110,7 +110,17 @@ func (p plan) endOneIdleLease() {
 			return
 		}
 		if a.verdict = verdict; verdict == accepted {
+			p.retryRefused()
 			return
+		}
+	}
+}
+
+// retryRefused gives the checkouts that found no seats another round, in which there are some.
+func (p plan) retryRefused() {
+	for _, a := range p.each(checkoutRequest) {
+		if a.verdict == noSeats {
+			a.verdict = askAgain
 		}
 	}
 }
