@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -58,6 +59,10 @@ func trimmedEnv(name string) string { return strings.TrimSpace(os.Getenv(name)) 
 
 // serviceURLs returns the addresses that were given, or else that of the local serve.
 func (c *connection) serviceURLs() ([]string, error) {
+	// The admin client and the holders of `seatlease check` both use the default transport.
+	if folder, err := dataFolder(c.data); err == nil {
+		http.DefaultTransport = folder.Transport(http.DefaultTransport)
+	}
 	if c.urls != nil {
 		return c.urls, nil
 	}

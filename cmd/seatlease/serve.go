@@ -24,16 +24,22 @@ func serveCommand() *cobra.Command {
 With a folder, SEATLEASE_ADMIN_TOKEN and SEATLEASE_SIGNING_SECRET are made up and
 kept there unless they are set. With --table both are required, as is AWS_REGION.
 
+With --tls-cert and --tls-key it speaks HTTPS, and picks up renewed files by itself.
+
 SIGINT, SIGTERM or SIGHUP stops it once the requests in flight have finished. A
 second signal stops it at once.`,
 		Example: `  seatlease serve --demo
   seatlease serve --listen :8080 --data /var/lib/seatlease
+  seatlease serve --listen :8443 --tls-cert fullchain.pem --tls-key key.pem
   seatlease serve --metrics-listen 127.0.0.1:9464
   seatlease serve --table seatlease --create-table --drain 15s`,
 		Args: arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if err := checkStoreFlags(cmd, opts.Table, opts.CreateTable); err != nil {
 				return err
+			}
+			if (opts.TLS.Certificate == "") != (opts.TLS.Key == "") {
+				return usageErrorf("--tls-cert and --tls-key go together; give both, or neither for plain HTTP")
 			}
 			if opts.Table == "" {
 				if opts.Data, err = dataFolder(data); err != nil {
@@ -51,6 +57,10 @@ second signal stops it at once.`,
 	flags := cmd.Flags()
 	flags.Func("listen", "listen on this `ADDRESS` (default "+opts.Listen+")", into(&opts.Listen, parseNonBlank))
 	flags.Func("metrics-listen", "also serve /metrics on this `ADDRESS`, without a token", into(&opts.MetricsListen, parseNonBlank))
+	flags.Func("tls-cert", "speak HTTPS with the certificate in this PEM `FILE`, followed by any intermediates", into(&opts.TLS.Certificate, parseNonBlank))
+	flags.Func("tls-key", "the PEM `FILE` with that certificate's private key", into(&opts.TLS.Key, parseNonBlank))
+	must(cmd.MarkFlagFilename("tls-cert"))
+	must(cmd.MarkFlagFilename("tls-key"))
 	flags.Func("table", "keep the data in the DynamoDB table `NAME`", into(&opts.Table, parseNonBlank))
 	flags.BoolVar(&opts.CreateTable, "create-table", false, "create the table unless it exists")
 	flags.BoolVar(&opts.Demo, "demo", false, "create a small license, and print commands that use it")

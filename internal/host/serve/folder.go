@@ -19,6 +19,8 @@ const (
 	adminTokenFile    = "admin-token"
 	servedUntilFile   = "served-until"
 	urlFile           = "url"
+
+	localCertificateFile = "local-certificate"
 )
 
 // DefaultFolder is the same wherever the user starts the program, because a
@@ -30,6 +32,16 @@ func DefaultFolder() (Folder, error) {
 
 // URL returns where the folder is served, or "" if it is not. A killed serve leaves its URL behind.
 func (f Folder) URL() string { return f.peek(urlFile) }
+
+// announce saves the URL last, so that whoever finds it can verify what answers there.
+func (f Folder) announce(url, localCertificate string) error {
+	if localCertificate != "" {
+		if err := f.write(localCertificateFile, localCertificate); err != nil {
+			return err
+		}
+	}
+	return f.write(urlFile, url)
+}
 
 // AdminToken returns the token that serve made up, or "" if it has not.
 func (f Folder) AdminToken() string { return f.peek(adminTokenFile) }

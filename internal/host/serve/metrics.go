@@ -24,5 +24,5 @@ func serveMetrics(ctx context.Context, address string, page http.Handler, log *s
 			log.Error("the metrics listener failed", "error", err)
 		}
 	}()
-	return server, localURL(listener.Addr().(*net.TCPAddr)) + "/metrics", nil
+	return server, "http://" + localAddress(listener.Addr().(*net.TCPAddr)) + "/metrics", nil
 }

@@ -24,8 +24,9 @@ import (
 // Options are the flags of `seatlease serve`.
 type Options struct {
 	Listen        string
-	MetricsListen string // if set, where /metrics needs no token
-	Data          Folder // used unless Table is set
+	MetricsListen string   // if set, where /metrics needs no token
+	TLS           TLSFiles // if set, Listen speaks HTTPS
+	Data          Folder   // used unless Table is set
 	Table         string
 	CreateTable   bool
 	Demo          bool
@@ -47,6 +48,12 @@ func Run(ctx context.Context, opts Options) (err error) {
 	}
 	log := slog.New(slog.NewTextHandler(opts.Stderr, logOptions))
 
+	var secure *tlsServer
+	if opts.TLS != (TLSFiles{}) {
+		if secure, err = newTLSServer(opts.TLS, log); err != nil {
+			return err
+		}
+	}
 	store, err := openStore(ctx, opts)
 	if err != nil {
 		return err
@@ -61,7 +68,11 @@ func Run(ctx context.Context, opts Options) (err error) {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
 	defer listener.Close()
-	url := localURL(listener.Addr().(*net.TCPAddr))
+	address := localAddress(listener.Addr().(*net.TCPAddr))
+	url, localCertificate := "http://"+address, ""
+	if secure != nil {
+		listener, url, localCertificate = secure.wrap(listener), "https://"+address, secure.local.pem()
+	}
 	started := []any{"url", url, "store", store.name, "kid", store.Keyring.PublicKeys().Keys[0].ID}
 	if opts.MetricsListen != "" {
 		server, metricsURL, err := serveMetrics(ctx, opts.MetricsListen, recorder, log)
@@ -71,7 +82,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 		defer server.Close()
 		started = append(started, "metrics", metricsURL)
 	}
-	if err := store.announce(url); err != nil {
+	if err := store.announce(url, localCertificate); err != nil {
 		store.warn("the address could not be saved, so the admin commands need SEATLEASE_URL and %s: %v", settings.AdminToken, err)
 	}
 	log.Info("listening", started...)
@@ -88,12 +99,15 @@ func Run(ctx context.Context, opts Options) (err error) {
 		}
 	}
 
-	var reaper sync.WaitGroup
-	defer reaper.Wait()
+	var background sync.WaitGroup
+	defer background.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	reaper.Go(func() { reap(ctx, service) })
-	reaper.Go(func() { maintainSites(ctx, service) })
+	background.Go(func() { reap(ctx, service) })
+	background.Go(func() { maintainSites(ctx, service) })
+	if secure != nil {
+		background.Go(func() { secure.public.watch(ctx) })
+	}
 	return serveHTTP(ctx, listener, service.Handler(api.AllWithMetrics(recorder)), opts.Drain, log)
 }
 
@@ -172,10 +186,10 @@ func withReadiness(routes http.Handler, stopping *atomic.Bool) http.Handler {
 	})
 }
 
-// localURL is where a program on this machine reaches the listener.
-func localURL(addr *net.TCPAddr) string {
+// localAddress is where a program on this machine reaches the listener.
+func localAddress(addr *net.TCPAddr) string {
 	if addr.IP.IsUnspecified() {
 		addr = &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: addr.Port}
 	}
-	return "http://" + addr.String()
+	return addr.String()
 }

@@ -23,7 +23,7 @@ import (
 type store struct {
 	host.Config
 	name     string
-	announce func(url string) error // tells the admin commands where to go
+	announce func(url, localCertificate string) error // tells the admin commands where to go
 	close    func() error
 	warnings []string // for the log, once there is one
 }
@@ -58,7 +58,7 @@ func openTable(ctx context.Context, name string, create bool) (store, error) {
 	s := store{
 		Config:   host.Config{Table: t, Name: serviceName, AdminToken: token},
 		name:     "DynamoDB table " + name,
-		announce: func(string) error { return nil },
+		announce: func(string, string) error { return nil },
 		close:    func() error { return nil },
 	}
 	err = s.loadKeyring(ctx, settings.SigningSecret, secrets)
@@ -126,10 +126,11 @@ func openFolder(ctx context.Context, folder Folder) (store, error) {
 	s := store{
 		Config:   host.Config{Table: t, Name: serviceName, MachineID: machine.SystemID()},
 		name:     string(folder),
-		announce: func(url string) error { return folder.write(urlFile, url) },
+		announce: folder.announce,
 		close: func() error {
 			// If it stayed, the admin commands would hand the token to whatever listens there next.
 			_ = os.Remove(folder.path(urlFile))
+			_ = os.Remove(folder.path(localCertificateFile))
 			return t.Close()
 		},
 	}
