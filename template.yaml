@@ -54,6 +54,11 @@ Parameters:
     Default: ""
     AllowedPattern: ^(arn:[a-z-]+:sns:.+)?$
     ConstraintDescription: must be the ARN of an SNS topic
+  Site:
+    Description: Whether this stack serves licenses as another's connected site. It lets the reaper sign renewals.
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
 
 Rules:
   DomainNeedsCertificate:
@@ -74,6 +79,7 @@ Conditions:
   GenerateSigningSecret: !Equals [!Ref SigningSecretArn, ""]
   GenerateAdminToken: !Equals [!Ref AdminTokenArn, ""]
   Monitored: !Equals [!Ref Monitoring, "true"]
+  IsSite: !Equals [!Ref Site, "true"]
 
 Globals:
   Function:
@@ -253,14 +259,26 @@ Resources:
                 - dynamodb:ConditionCheckItem
               Resource:
                 - !GetAtt Table.Arn
+            # Whichever function starts first stamps the table and names the service.
+            - Effect: Allow
+              Action:
+                - dynamodb:UpdateItem
+              Resource:
+                - !GetAtt Table.Arn
+              Condition:
+                ForAllValues:StringEquals:
+                  dynamodb:LeadingKeys: [format]
 
   ReaperFunction:
     Type: AWS::Serverless::Function
     Metadata:
       BuildMethod: makefile
     Properties:
-      Description: Reclaims the seats of lapsed leases.
+      Description: Reclaims the seats of lapsed leases. At a site it also renews certificates.
       CodeUri: .
+      Environment:
+        Variables:
+          SEATLEASE_SIGNING_SECRET_ARN: !If [IsSite, !If [GenerateSigningSecret, !Ref SigningSecret, !Ref SigningSecretArn], ""]
       Timeout: 55 # ends before the next run starts
       # The next run is the retry, so neither Lambda nor Scheduler keeps a backlog.
       EventInvokeConfig:
@@ -291,6 +309,15 @@ Resources:
               Resource:
                 - !GetAtt Table.Arn
                 - !Sub ${Table.Arn}/index/byTime
+            # A site signs its requests for renewal.
+            - !If
+              - IsSite
+              - Effect: Allow
+                Action:
+                  - secretsmanager:GetSecretValue
+                Resource:
+                  - !If [GenerateSigningSecret, !Ref SigningSecret, !Ref SigningSecretArn]
+              - !Ref AWS::NoValue
 
   AdminFunction:
     Type: AWS::Serverless::Function
@@ -416,6 +443,7 @@ Resources:
         Stack: !Ref AWS::StackName
         ApiId: !Ref Api
         AlarmTopicArn: !Ref AlarmTopicArn
+        Site: !Ref Site
 
   # Plain resources, because the Domain property of a SAM API takes no condition.
   Domain:

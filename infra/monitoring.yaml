@@ -12,9 +12,15 @@ Parameters:
     Description: SNS topic that the alarms notify, if any.
     Type: String
     Default: ""
+  Site:
+    Description: Whether the service is a site, and so has certificates to watch.
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
 
 Conditions:
   HasTopic: !Not [!Equals [!Ref AlarmTopicArn, ""]]
+  IsSite: !Equals [!Ref Site, "true"]
 
 Resources:
   # Counted by the gateway, which also sees a function that cannot start, is
@@ -96,39 +102,95 @@ Resources:
       AlarmActions: !If [HasTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
       OKActions: !If [HasTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
 
+  SiteWarningAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: IsSite
+    Properties:
+      AlarmName: !Sub ${Stack}-site-warning
+      AlarmDescription: A certificate ends soon, has ended, or is not being renewed. The runbook is in docs/monitoring.md.
+      Namespace: Seatlease
+      MetricName: site_warnings
+      Dimensions:
+        - {Name: stack, Value: !Ref Stack}
+      Statistic: Maximum
+      Period: 60
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      DatapointsToAlarm: 3
+      EvaluationPeriods: 5
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+      OKActions: !If [HasTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+
+  SiteEndingAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: IsSite
+    Properties:
+      AlarmName: !Sub ${Stack}-site-ending
+      AlarmDescription: A certificate ends within 5 minutes, or has ended. The runbook is in docs/monitoring.md.
+      Namespace: Seatlease
+      MetricName: site_seconds_left
+      Dimensions:
+        - {Name: stack, Value: !Ref Stack}
+      Statistic: Minimum
+      Period: 60
+      ComparisonOperator: LessThanThreshold
+      Threshold: 300
+      # A minute without a run must not clear it.
+      DatapointsToAlarm: 1
+      EvaluationPeriods: 3
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+      OKActions: !If [HasTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+
   Dashboard:
     Type: AWS::CloudWatch::Dashboard
     Properties:
       DashboardName: !Sub ${Stack}-${AWS::Region} # an account's dashboards are not regional
-      DashboardBody: !Sub |
-        {"widgets": [
-          {"type": "alarm", "width": 24, "height": 2, "properties": {
-            "title": "Alarms",
-            "alarms": ["${ServerErrorAlarm.Arn}", "${BusyAlarm.Arn}", "${SilentReaperAlarm.Arn}"]}},
-          {"type": "metric", "width": 8, "height": 6, "properties": {
-            "title": "Grants and reclaims", "region": "${AWS::Region}", "stat": "Sum", "period": 60,
-            "metrics": [
-              ["Seatlease", "grants", "stack", "${Stack}"],
-              ["Seatlease", "reclaims", "stack", "${Stack}"]]}},
-          {"type": "metric", "width": 8, "height": 6, "properties": {
-            "title": "Heartbeats", "region": "${AWS::Region}", "stat": "Sum", "period": 60,
-            "metrics": [["Seatlease", "heartbeats", "stack", "${Stack}"]]}},
-          {"type": "metric", "width": 8, "height": 6, "properties": {
-            "title": "Refusals by code", "region": "${AWS::Region}", "stat": "Sum", "period": 60,
-            "metrics": [[{"id": "codes", "expression":
-              "SEARCH('{Seatlease,stack,code} MetricName=\"refusals\" stack=\"${Stack}\"', 'Sum', 60)"}]]}},
-          {"type": "metric", "width": 8, "height": 6, "properties": {
-            "title": "Latency, 99th percentile", "region": "${AWS::Region}", "stat": "p99", "period": 60,
-            "metrics": [
-              ["Seatlease", "request_duration", "stack", "${Stack}", "route", "POST /v1/leases"],
-              ["Seatlease", "request_duration", "stack", "${Stack}", "route", "POST /v1/leases/{id}/heartbeat"],
-              ["Seatlease", "request_duration", "stack", "${Stack}", "route", "DELETE /v1/leases/{id}"]]}},
-          {"type": "metric", "width": 8, "height": 6, "properties": {
-            "title": "Store conflicts and 5xx", "region": "${AWS::Region}", "stat": "Sum", "period": 60,
-            "metrics": [
-              ["Seatlease", "store_conflicts", "stack", "${Stack}"],
-              ["AWS/ApiGateway", "5xx", "ApiId", "${ApiId}"]]}},
-          {"type": "metric", "width": 8, "height": 6, "properties": {
-            "title": "Finished reaper runs in 5 minutes", "region": "${AWS::Region}", "stat": "SampleCount", "period": 300,
-            "metrics": [["Seatlease", "reaper_last_success", "stack", "${Stack}"]]}}
-        ]}
+      DashboardBody: !Join
+        - ""
+        - - !Sub |
+            {"widgets": [
+              {"type": "alarm", "width": 24, "height": 2, "properties": {
+                "title": "Alarms",
+                "alarms": ["${ServerErrorAlarm.Arn}", "${BusyAlarm.Arn}", "${SilentReaperAlarm.Arn}"]}},
+              {"type": "metric", "width": 8, "height": 6, "properties": {
+                "title": "Grants and reclaims", "region": "${AWS::Region}", "stat": "Sum", "period": 60,
+                "metrics": [
+                  ["Seatlease", "grants", "stack", "${Stack}"],
+                  ["Seatlease", "reclaims", "stack", "${Stack}"]]}},
+              {"type": "metric", "width": 8, "height": 6, "properties": {
+                "title": "Heartbeats", "region": "${AWS::Region}", "stat": "Sum", "period": 60,
+                "metrics": [["Seatlease", "heartbeats", "stack", "${Stack}"]]}},
+              {"type": "metric", "width": 8, "height": 6, "properties": {
+                "title": "Refusals by code", "region": "${AWS::Region}", "stat": "Sum", "period": 60,
+                "metrics": [[{"id": "codes", "expression":
+                  "SEARCH('{Seatlease,stack,code} MetricName=\"refusals\" stack=\"${Stack}\"', 'Sum', 60)"}]]}},
+              {"type": "metric", "width": 8, "height": 6, "properties": {
+                "title": "Latency, 99th percentile", "region": "${AWS::Region}", "stat": "p99", "period": 60,
+                "metrics": [
+                  ["Seatlease", "request_duration", "stack", "${Stack}", "route", "POST /v1/leases"],
+                  ["Seatlease", "request_duration", "stack", "${Stack}", "route", "POST /v1/leases/{id}/heartbeat"],
+                  ["Seatlease", "request_duration", "stack", "${Stack}", "route", "DELETE /v1/leases/{id}"]]}},
+              {"type": "metric", "width": 8, "height": 6, "properties": {
+                "title": "Store conflicts and 5xx", "region": "${AWS::Region}", "stat": "Sum", "period": 60,
+                "metrics": [
+                  ["Seatlease", "store_conflicts", "stack", "${Stack}"],
+                  ["AWS/ApiGateway", "5xx", "ApiId", "${ApiId}"]]}},
+              {"type": "metric", "width": 8, "height": 6, "properties": {
+                "title": "Finished reaper runs in 5 minutes", "region": "${AWS::Region}", "stat": "SampleCount", "period": 300,
+                "metrics": [["Seatlease", "reaper_last_success", "stack", "${Stack}"]]}}
+          - !If
+            - IsSite
+            - !Sub |
+              ,
+              {"type": "metric", "width": 12, "height": 6, "properties": {
+                "title": "Seconds until the first certificate ends", "region": "${AWS::Region}", "stat": "Minimum", "period": 60,
+                "metrics": [["Seatlease", "site_seconds_left", "stack", "${Stack}"]]}},
+              {"type": "metric", "width": 12, "height": 6, "properties": {
+                "title": "Certificates with warnings, and failed renewals", "region": "${AWS::Region}", "stat": "Maximum", "period": 60,
+                "metrics": [
+                  ["Seatlease", "site_warnings", "stack", "${Stack}"],
+                  ["Seatlease", "site_renewal_failures", "stack", "${Stack}"]]}}
+            - ""
+          - "]}"

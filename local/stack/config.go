@@ -22,6 +22,7 @@ type config struct {
 	secretsManager bool   // whether it stands in for Secrets Manager too
 	table          string
 	port           int
+	site           bool // whether it is deployed with Site=true, and a signing secret of its own
 	log            *log.Logger
 }
 

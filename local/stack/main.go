@@ -25,6 +25,7 @@ func run() error {
 	cfg, err := configFromEnvironment()
 	flag.IntVar(&cfg.port, "port", 3000, "the gateway's port on 127.0.0.1; 0 picks a free one")
 	flag.StringVar(&cfg.table, "table", "seatlease", "the table, which is created if it is missing")
+	flag.BoolVar(&cfg.site, "site", false, "deploy with Site=true and a signing secret of its own, to be another stack's site")
 	flag.Parse()
 	if err != nil {
 		return err

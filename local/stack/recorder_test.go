@@ -64,7 +64,7 @@ func (rec *recorder) note(t *testing.T, r *http.Request, body []byte) {
 	rec.mu.Lock()
 	defer rec.mu.Unlock()
 	need := func(operation string, on awsInput) {
-		rec.needed[template.Permission{Function: caller, Action: service + ":" + operation, Resource: on.resource()}] = true
+		rec.needed[template.Permission{Function: caller, Action: service + ":" + operation, Resource: on.resource(), Partition: on.Key.PK.S}] = true
 	}
 	if len(input.TransactItems) == 0 {
 		need(tabletest.Operation(r), input)
@@ -86,6 +86,7 @@ func (rec *recorder) made() []template.Permission {
 // awsInput is the part of a call, or of a transaction's item, that names resources.
 type awsInput struct {
 	TableName, IndexName, SecretID string
+	Key                            struct{ PK struct{ S string } }
 	TransactItems                  []map[string]awsInput
 }
 

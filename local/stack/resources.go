@@ -47,13 +47,13 @@ func provision(ctx context.Context, cfg config, t *template.Template) ([]templat
 		return nil, err
 	}
 	if !cfg.secretsManager {
-		return withPlainSecrets(t, secrets)
+		return withPlainSecrets(cfg, t, secrets)
 	}
 	client := secretsmanager.NewFromConfig(awsConfig(cfg.endpoint))
 	for _, id := range secrets {
 		created, err := client.CreateSecret(ctx, &secretsmanager.CreateSecretInput{
 			Name:         new(id + "-" + code.Random(12)),
-			SecretString: new(developmentSecret(id)),
+			SecretString: new(cfg.secret(id)),
 		})
 		if err != nil {
 			return nil, fmt.Errorf("creating %s: %w", id, err)
@@ -64,12 +64,12 @@ func provision(ctx context.Context, cfg config, t *template.Template) ([]templat
 }
 
 // withPlainSecrets replaces each variable X_ARN that names a secret with its value in X.
-func withPlainSecrets(t *template.Template, secrets []string) ([]template.Function, error) {
+func withPlainSecrets(cfg config, t *template.Template, secrets []string) ([]template.Function, error) {
 	functions, err := t.Functions()
 	for _, f := range functions {
 		for name, value := range maps.Clone(f.Environment) {
 			if plain, isARN := strings.CutSuffix(name, "_ARN"); isARN && slices.Contains(secrets, value) {
-				f.Environment[name], f.Environment[plain] = "", developmentSecret(value)
+				f.Environment[name], f.Environment[plain] = "", cfg.secret(value)
 			}
 		}
 	}
@@ -85,6 +85,15 @@ var (
 // `sam local` can share a table.
 func developmentSecret(id string) string {
 	return "development" + strings.ToLower(capital.ReplaceAllString(id, "-$0")) + "-never-deploy"
+}
+
+// secret returns the value of one of the template's secrets. A vendor lends nothing
+// to a service with its own signing key, so a site has another.
+func (c config) secret(id string) string {
+	if c.site && id == "SigningSecret" {
+		return developmentSecret("SiteSigningSecret")
+	}
+	return developmentSecret(id)
 }
 
 // environment is all that a function gets: nothing is inherited. Its access key

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"context"
 	"fmt"
 	"net/http"
 	"os"
@@ -40,7 +39,10 @@ func TestTheRealFunctions(t *testing.T) {
 	cfg.endpoint = calls.url
 	s := startStack(t, cfg)
 
-	// First, so that the steps fill the 18 s until the reaper may end it.
+	// The meter may update no item but the stamp, which it writes only if it starts first.
+	s.client(t).Do("GET", "/v1/meters/renders", "", "").Fails(401, "invalid_credentials")
+
+	// Early, so that the steps fill the 18 s until the reaper may end it.
 	abandoned := s.client(t).NewLicense(1, shortLease)
 	s.client(t).Seat(abandoned, "gone")
 
@@ -183,21 +185,10 @@ func spend(t *testing.T, s *stack) {
 	expect.Contains(t, string(c.Admin("GET", meter+"/ledger?format=csv", "").Is(200).Body), "in_1", "scene")
 }
 
-// reap runs the schedules with a second for each minute.
 func reap(t *testing.T, s *stack, abandoned api.License) {
 	c := s.client(t)
 	c.ExpectStored(abandoned, 1)
-	for _, f := range s.functions {
-		for i := range f.Schedules {
-			f.Schedules[i] /= 60
-		}
-	}
-	ctx, stop := context.WithCancel(t.Context())
-	var schedules sync.WaitGroup
-	schedules.Go(func() { s.runSchedules(ctx) })
-	defer schedules.Wait()
-	defer stop()
-
+	s.runSchedulesFast(t)
 	eventually(t, "the lease is gone", func() bool {
 		audit := c.Admin("POST", "/licenses/"+abandoned.ID+"/audit", "")
 		return audit.Status == http.StatusOK && apitest.Read[api.Audit](audit).Leases == 0

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"strconv"
 
 	"github.com/seatlease/seatlease/local/stack/template"
 )
@@ -28,6 +29,7 @@ func start(ctx context.Context, cfg config) (*stack, error) {
 	if s.template, err = template.Parse(source); err != nil {
 		return nil, err
 	}
+	s.template.Values["Site"] = strconv.FormatBool(cfg.site)
 	declared, err := provision(ctx, cfg, s.template)
 	if err != nil {
 		return nil, err
@@ -40,7 +42,7 @@ func start(ctx context.Context, cfg config) (*stack, error) {
 	}
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: loopback, Port: cfg.port})
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w; choose another port with -port", err)
 	}
 	s.url, s.server = "http://"+listener.Addr().String(), &http.Server{Handler: newGateway(s.functions)}
 	go func() { _ = s.server.Serve(listener) }()

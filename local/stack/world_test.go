@@ -5,6 +5,7 @@ import (
 	"log"
 	"net/http/httputil"
 	"net/url"
+	"sync"
 	"testing"
 	"time"
 
@@ -36,6 +37,18 @@ func startStack(t testing.TB, cfg config) *stack {
 		expect.OK(t, dynamo.New(awsConfig(cfg.endpoint), cfg.table).Drop(context.Background()))
 	})
 	return s
+}
+
+// runSchedulesFast runs the schedules until the test ends, with a second for each minute.
+func (s *stack) runSchedulesFast(t *testing.T) {
+	for _, f := range s.functions {
+		for i := range f.Schedules {
+			f.Schedules[i] /= 60
+		}
+	}
+	var schedules sync.WaitGroup
+	schedules.Go(func() { s.runSchedules(t.Context()) })
+	t.Cleanup(schedules.Wait)
 }
 
 // client reaches the stack over the network.

@@ -13,6 +13,7 @@ import (
 	"github.com/seatlease/seatlease/internal/api"
 	"github.com/seatlease/seatlease/internal/api/gateway"
 	"github.com/seatlease/seatlease/internal/host"
+	"github.com/seatlease/seatlease/internal/host/settings"
 	"github.com/seatlease/seatlease/internal/pool"
 )
 
@@ -71,7 +72,8 @@ const reaperReserve = 5 * time.Second
 
 // Reaper builds the function that the schedule calls. It ignores its event.
 func Reaper(ctx context.Context) (lambda.Handler, error) {
-	return newFunction(ctx, needs{}, reap)
+	// The template gives it the secret only at a site, where it signs renewals.
+	return newFunction(ctx, needs{signingSecret: hasSecret(settings.SigningSecret)}, reap)
 }
 
 func reap(service host.Service) lambda.Handler {

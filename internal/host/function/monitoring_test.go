@@ -21,8 +21,11 @@ import (
 
 	"github.com/seatlease/seatlease/internal/api"
 	"github.com/seatlease/seatlease/internal/api/gateway"
+	"github.com/seatlease/seatlease/internal/host"
 	"github.com/seatlease/seatlease/internal/host/function"
+	"github.com/seatlease/seatlease/internal/host/settings"
 	"github.com/seatlease/seatlease/internal/metrics"
+	"github.com/seatlease/seatlease/internal/signing"
 	"github.com/seatlease/seatlease/internal/table/dynamo"
 	"github.com/seatlease/seatlease/internal/testkit/apitest"
 	"github.com/seatlease/seatlease/internal/testkit/expect"
@@ -197,12 +200,23 @@ func conflictWhile(t *testing.T) *atomic.Bool {
 	return &conflicting
 }
 
+// installFromASilentVendor leaves the functions a certificate that is due, and cannot be renewed.
+func installFromASilentVendor(t *testing.T, store *dynamo.Table) {
+	silent := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(silent.Close)
+	site := apitest.New(t, store, func(cfg *host.Config) { cfg.Keyring = signing.NewKeyring(os.Getenv(settings.SigningSecret)) })
+	vendor := apitest.New(t, dynamo.New(tabletest.DynamoTable(t)))
+	vendor.Clock = -20 * time.Minute
+	vendor.Lend(vendor.NewLicense(1), "west", site.Client,
+		fmt.Sprintf(`"features":{"default":1},"any_machine":true,"lasts_seconds":3600,"vendor_url":%q`, silent.URL))
+}
+
 func TestTheFunctionsEmitAllThatTheDashboardAndAlarmsName(t *testing.T) {
 	tabletest.NeedMoto(t)
 	cfg, name := tabletest.DynamoTable(t)
 	likeSAMLocal(t, name)
 	conflicting := conflictWhile(t)
-	parent := deploy(t, map[string]string{"Monitoring": "true", "AWS::StackName": "licensing"})
+	parent := deploy(t, map[string]string{"Monitoring": "true", "Site": "true", "AWS::StackName": "licensing"})
 	printed := captureStdout(t)
 	requests := 0
 	request := func(build function.Constructor, event string, status int, fill ...string) []byte {
@@ -226,12 +240,15 @@ func TestTheFunctionsEmitAllThatTheDashboardAndAlarmsName(t *testing.T) {
 	past := apitest.New(t, dynamo.New(cfg, name))
 	past.Clock = -time.Hour
 	past.Seat(past.NewLicense(1), "ada")
+	installFromASilentVendor(t, dynamo.New(cfg, name))
 	invoke(t.Context(), t, function.Reaper, "reaper")
 
 	emitted := extract(t, printed())
 	stack := map[string]string{"stack": "licensing"}
 	expect.Equal(t, emitted[series("Seatlease", "store_conflicts", stack)], 3)
 	expect.Equal(t, emitted[series("Seatlease", "grants", stack)], 1)
+	expect.Equal(t, emitted[series("Seatlease", "site_renewal_failures", stack)], 1)
+	expect.Equal(t, emitted[series("Seatlease", "site_warnings", stack)], 1)
 	emitted[series("AWS/ApiGateway", "5xx", map[string]string{"ApiId": "Api"})] = 0 // the gateway's own
 	names := watched(t, parent)
 	for _, name := range names {
@@ -242,6 +259,17 @@ func TestTheFunctionsEmitAllThatTheDashboardAndAlarmsName(t *testing.T) {
 	for _, def := range metrics.Definitions {
 		expect.Contains(t, strings.Join(names, "\n"), "Seatlease "+def.Name+" ")
 	}
+}
+
+func TestTheDashboardShowsCertificatesOnlyAtASite(t *testing.T) {
+	monitoring, err := template.Parse(read(t, "infra/monitoring.yaml"))
+	expect.OK(t, err)
+	monitoring.Values["Stack"] = "licensing"
+	var dashboard watcher
+	expect.OK(t, monitoring.Properties("Dashboard", &dashboard))
+	charted := strings.Join(dashboard.charted(t), "\n")
+	expect.Contains(t, charted, "Seatlease grants ")
+	expect.Equal(t, strings.Contains(charted, "site_"), false)
 }
 
 func TestByDefaultTheFunctionsEmitNothing(t *testing.T) {

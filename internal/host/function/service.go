@@ -95,6 +95,9 @@ func newConfig(ctx context.Context, secrets needs) (host.Config, error) {
 	return cfg, errors.Join(secretErr, tokenErr, formatErr)
 }
 
+// hasSecret reports whether [readSecret] has anywhere to look.
+func hasSecret(name string) bool { return os.Getenv(name+"_ARN") != "" || os.Getenv(name) != "" }
+
 // readSecret reads the plain variable only if name_ARN is empty. The template
 // always sets the ARN, so a deployed function cannot run on a development secret.
 func readSecret(ctx context.Context, cfg aws.Config, name string) (string, error) {

@@ -1,6 +1,6 @@
-// Package template reads from a SAM template what a local stack needs. Every
-// parameter has its default. What it does not understand is an error, so that
-// the stack never differs from the template in silence.
+// Package template reads from a SAM template what a local stack needs. A parameter
+// has its default unless it is set in [Template.Values]. What the package does not
+// understand is an error, so that the stack never differs from the template in silence.
 package template
 
 import (

@@ -86,6 +86,7 @@ func TestWhatIsNotUnderstoodIsRefused(t *testing.T) {
 		{"Type: HttpApi", "Type: SQS", "SQS is not supported"},
 		{"- Effect: Allow", "- Effect: Deny", "may only allow"},
 		{"Action: dynamodb:Query", "NotAction: dynamodb:Query", "may only allow"},
+		{"Action: dynamodb:Query", "Action: dynamodb:Query\n              Condition: {Bool: {aws:SecureTransport: true}}", "a condition may only"},
 		{"- Statement:", "- DynamoDBCrudPolicy:", "without statements"},
 	} {
 		_, _, err := onlyFunction(t, strings.Replace(source, c.old, c.edit, 1))
