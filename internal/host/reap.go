@@ -19,8 +19,9 @@ func (s Service) Reap(ctx context.Context) (pool.Reaped, error) {
 
 // MaintainSites is [site.Sites.Maintain], with its failure logged.
 func (s Service) MaintainSites(ctx context.Context, limit time.Duration) (pause time.Duration, err error) {
-	if pause, err = s.Sites.Maintain(ctx, limit); ctx.Err() != nil {
-		return pause, nil // The next run goes on.
+	pause, err = s.Sites.Maintain(ctx, limit)
+	if ctx.Err() != nil {
+		return pause, nil //nolint:nilerr // A run that is cut off has not failed, and the next one goes on.
 	}
 	if err != nil {
 		s.Log.ErrorContext(ctx, "reaper failed", "error", err)

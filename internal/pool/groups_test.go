@@ -141,7 +141,8 @@ func TestAHeartbeatReadsNothingOfTheGroupsAndACheckoutReadsThemOnce(t *testing.T
 
 		s.Admin("DELETE", "/licenses/"+lic.ID, "").Is(204)
 		s.Reap()
-		for item := range s.Store.Query(t.Context(), table.Range{Partition: license.Partition(lic.ID)}) {
+		for item, err := range s.Store.Query(t.Context(), table.Range{Partition: license.Partition(lic.ID)}) {
+			expect.OK(t, err)
 			t.Errorf("%v outlives its license", item.Key())
 		}
 	})

@@ -117,11 +117,11 @@ func (r Request) checkLoan(lic license.License, group license.Group, now table.T
 // format, so a new field may enter it only when that field is set.
 func (r Request) fingerprint() string {
 	kids := slices.Sorted(slices.Values(r.TrustedKeys))
-	text := fmt.Sprintf("%x %x %x %t %d %x", r.Holder, r.Product, kids, r.Wait, r.BorrowSeconds, r.Machine)
+	text := fmt.Appendf(nil, "%x %x %x %t %d %x", r.Holder, r.Product, kids, r.Wait, r.BorrowSeconds, r.Machine)
 	for _, feature := range slices.Sorted(maps.Keys(r.Features)) {
-		text += fmt.Sprintf(" %s=%d", feature, r.Features[feature])
+		text = fmt.Appendf(text, " %s=%d", feature, r.Features[feature])
 	}
-	return code.Hash(fingerprintLength, text)
+	return code.Hash(fingerprintLength, string(text))
 }
 
 // holderKey is empty on a license that keeps no count per holder.

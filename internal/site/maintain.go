@@ -20,11 +20,18 @@ const (
 	licensesAtOnce = 8 // so that one silent vendor does not hold up the others
 	warnEvery      = time.Hour
 	longestPause   = 5 * time.Minute // between tries of a renewal that fails
+
+	// quietAfter its end, a certificate is taken to be given up. A license cannot be
+	// deleted at a site, and its alarm would otherwise hide those of the others for ever.
+	quietAfter = 7 * 24 * time.Hour
+
+	// mostSecondsLeft is also the metric's value when every certificate is given up.
+	mostSecondsLeft = 366 * 24 * 60 * 60
 )
 
 // upkeep is how one installed license stands after [Sites.Maintain].
 type upkeep struct {
-	endsAt   int64 // its certificate, in seconds since the epoch
+	endsAt   int64 // its certificate, in seconds since the epoch; [math.MaxInt64] once it is given up
 	due      table.Time
 	troubled bool
 }
@@ -38,7 +45,7 @@ func (s *Sites) Maintain(ctx context.Context, limit time.Duration) (pause time.D
 	var mu sync.Mutex
 	var each errgroup.Group
 	each.SetLimit(licensesAtOnce)
-	due, firstEnd, troubled := s.now().Add(limit), int64(math.MaxInt64), 0
+	due, firstEnd, troubled, isSite := s.now().Add(limit), int64(math.MaxInt64), 0, false
 	for installed, err := range table.Each[state](s.Table.Query(ctx, table.Range{Partition: statePartition})) {
 		each.Go(func() error {
 			if err != nil {
@@ -52,15 +59,15 @@ func (s *Sites) Maintain(ctx context.Context, limit time.Duration) (pause time.D
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			if due, firstEnd = min(due, done.due), min(firstEnd, done.endsAt); done.troubled {
+			if due, firstEnd, isSite = min(due, done.due), min(firstEnd, done.endsAt), true; done.troubled {
 				troubled++
 			}
 			return nil
 		})
 	}
 	err = each.Wait()
-	if firstEnd != math.MaxInt64 {
-		s.Metrics.Record(metrics.SiteSecondsLeft, "", float64(firstEnd-s.Now().Unix()))
+	if isSite {
+		s.Metrics.Record(metrics.SiteSecondsLeft, "", float64(min(firstEnd-s.Now().Unix(), mostSecondsLeft)))
 		s.Metrics.Record(metrics.SiteWarnings, "", float64(troubled))
 	}
 	return max(0, due.UTC().Sub(s.Now())), err
@@ -83,12 +90,19 @@ func (s *Sites) maintain(ctx context.Context, st state) (upkeep, error) {
 		}
 	}
 	now := s.now()
+	if isGivenUp(lic, now) {
+		return upkeep{endsAt: math.MaxInt64, due: nextTry(lic.Installed.Certificate, st.TriedAt)}, nil
+	}
 	text := warning(lic, st.Failure, now)
 	if text != "" && now > st.WarnedAt.Add(warnEvery) {
 		s.Log.WarnContext(ctx, text, "license", lic.ID, "site", lic.Installed.Site)
 		_, err = s.Table.Update(ctx, table.Update(stateKey(lic.ID), table.Set(attrWarnedAt, now)))
 	}
 	return upkeep{lic.Installed.EndsAt, nextTry(lic.Installed.Certificate, st.TriedAt), text != ""}, err
+}
+
+func isGivenUp(lic license.License, now table.Time) bool {
+	return now.UTC().Sub(lic.Installed.End()) > quietAfter
 }
 
 // nextTry is once a quarter of a certificate has passed. That leaves three quarters
@@ -110,7 +124,9 @@ func (s *Sites) tryRenewal(ctx context.Context, lic license.License, st *state) 
 	case failure != nil && ctx.Err() != nil:
 		return lic, ctx.Err()
 	case failure != nil:
-		s.Metrics.Record(metrics.SiteRenewalFailures, "", 1)
+		if !isGivenUp(lic, st.TriedAt) {
+			s.Metrics.Record(metrics.SiteRenewalFailures, "", 1)
+		}
 		st.Failure, changes[1] = failure.Error(), table.Set(attrFailure, failure.Error())
 	default:
 		if st.Failure != "" {

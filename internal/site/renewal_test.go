@@ -11,6 +11,7 @@ import (
 
 	"github.com/seatlease/seatlease/internal/certificate"
 	"github.com/seatlease/seatlease/internal/host"
+	"github.com/seatlease/seatlease/internal/metrics"
 	"github.com/seatlease/seatlease/internal/signing"
 	"github.com/seatlease/seatlease/internal/site"
 	"github.com/seatlease/seatlease/internal/testkit/apitest"
@@ -122,5 +123,24 @@ func TestOnlyTheSiteItselfCanRenewAndOnlyNow(t *testing.T) {
 		time.Sleep(time.Hour)
 		expect.Contains(t, renew(string(recorded)).Fails(422, "invalid_request").Detail, "the site's clock says")
 		expect.Equal(t, p.lent(), 0)
+	})
+}
+
+// levels keeps the latest value of each measure.
+type levels map[metrics.Measure]float64
+
+func (l levels) Record(m metrics.Measure, _ string, value float64) { l[m] = value }
+
+func TestACertificateThatHasEndedRaisesTheAlarmForAWeek(t *testing.T) {
+	eachPair(t, func(t *testing.T, p pair) {
+		measured := levels{}
+		p.site = apitest.NewSite(t, "lab", p.site.Store.Table, p.vendor, func(cfg *host.Config) { cfg.Metrics = measured })
+		p.lend(seats(1), until(100*24*time.Hour))
+		const day = 24 * 60 * 60
+		for _, step := range []struct{ days, warnings, daysLeft float64 }{{69, 0, 31}, {2, 1, 29}, {35, 1, -6}, {2, 0, 366}} {
+			time.Sleep(time.Duration(step.days)*24*time.Hour - time.Minute)
+			p.pass(1)
+			expect.Equal(t, []float64{measured[metrics.SiteWarnings], measured[metrics.SiteSecondsLeft] / day}, []float64{step.warnings, step.daysLeft})
+		}
 	})
 }
