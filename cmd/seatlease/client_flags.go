@@ -48,6 +48,9 @@ func (f *clientFlags) addFlags(cmd *cobra.Command) {
 type drawFlag map[string]int
 
 func (d *drawFlag) Set(text string) error {
+	if strings.Contains(text, ",") {
+		return errors.New("repeat the flag for each feature, as in --feature solver --feature hpc=12")
+	}
 	typed, number, hasNumber := strings.Cut(text, "=")
 	name, err := license.ParseName("the feature", typed)
 	if err != nil {

@@ -159,8 +159,11 @@ func (o runOptions) acquire(cmd *cobra.Command, licensing *client.Client, signal
 	case atCapacity(err) && o.wait:
 		err = fmt.Errorf("%w, still after %v", shortage(licensing, err), o.waitTimeout)
 	case seatsAreShort(err):
-		printHolders(cmd, licensing, err)
-		err = fmt.Errorf("%w; --wait waits for %s", shortage(licensing, err), oneOrThem(licensing))
+		if printHolders(cmd, licensing, err) {
+			err = fmt.Errorf("%w; --wait waits for %s", shortage(licensing, err), oneOrThem(licensing))
+		} else {
+			err = plainError{err, "no seat was taken, because --feature is missing"}
+		}
 	case errors.Is(err, client.ErrHolderLimit):
 		err = fmt.Errorf("%w; --wait waits for one to end", client.ErrHolderLimit)
 	}

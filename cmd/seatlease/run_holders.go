@@ -1,10 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,13 +20,17 @@ const maxHoldersPrinted = 20
 
 // printHolders lists who holds the feature that the refusal names, or else each one
 // that was asked for. The list is optional, so it is left out if the service fails or
-// is slow.
-func printHolders(cmd *cobra.Command, licensing *client.Client, refusal error) {
+// is slow. It returns false if the user forgot --feature, which no waiting will cure.
+func printHolders(cmd *cobra.Command, licensing *client.Client, refusal error) (worthWaiting bool) {
 	ctx, cancel := context.WithTimeout(cmd.Context(), 3*time.Second)
 	defer cancel()
 	pool, err := licensing.Pool(ctx)
 	if err != nil {
-		return
+		return true
+	}
+	if len(licensing.Features) == 0 && pool.Seats+pool.Overdraft == 0 && len(pool.Features) > 0 {
+		printStderr(cmd, "the license has no seats of its own; choose from its features with --feature: %s", strings.Join(slices.Sorted(maps.Keys(pool.Features)), ", "))
+		return false
 	}
 	names := license.Draw(licensing.Features).Features()
 	if answer, ok := errors.AsType[*client.Error](refusal); ok && answer.Feature != "" {
@@ -32,20 +39,34 @@ func printHolders(cmd *cobra.Command, licensing *client.Client, refusal error) {
 	for _, name := range names {
 		printStderr(cmd, "%s", describeFeatureUse(pool, name))
 		printHoldersOf(cmd, pool.Leases, name)
+		if featureOf(pool, name).Owed > 0 {
+			printFirstWaiter(cmd, pool.Waiters, name)
+		}
+	}
+	return true
+}
+
+func featureOf(pool client.Pool, name string) client.Feature {
+	if name == license.Default {
+		return client.Feature{Seats: pool.Seats, Used: pool.Used, Overdraft: pool.Overdraft, Reserved: pool.Reserved, Owed: pool.Owed}
+	}
+	return pool.Features[name]
+}
+
+func printFirstWaiter(cmd *cobra.Command, waiters []client.Waiter, feature string) {
+	if i := slices.IndexFunc(waiters, func(w client.Waiter) bool { return w.Features.Seats(feature) > 0 }); i >= 0 {
+		printStderr(cmd, "  %s is waiting for %s, since %s", waiters[i].Holder, cmp.Or(string(waiters[i].Features), "a seat"), formatTime(waiters[i].QueuedAt))
 	}
 }
 
 func describeFeatureUse(pool client.Pool, name string) string {
-	feature := pool.Features[name]
-	if name == license.Default {
-		feature = client.Feature{Seats: pool.Seats, Used: pool.Used, Overdraft: pool.Overdraft, Reserved: pool.Reserved, Owed: pool.Owed}
-	}
+	feature := featureOf(pool, name)
 	text := fmt.Sprintf("%d of %d %s are in use", feature.Used, feature.Seats+feature.Overdraft, seatsOfFeature(name))
 	if feature.Reserved > 0 {
 		text += fmt.Sprintf(", %d reserved for groups", feature.Reserved)
 	}
 	if feature.Owed > 0 {
-		text += fmt.Sprintf(", %d owed to a waiter", feature.Owed)
+		text += fmt.Sprintf(", %d kept for a waiter", feature.Owed)
 	}
 	return text
 }

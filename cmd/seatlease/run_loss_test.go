@@ -128,6 +128,12 @@ func TestRunWarnsOnceOfALicenseThatEndsSoon(t *testing.T) {
 	}
 }
 
+func TestRunWarnsOfAFeatureThatEndsSoon(t *testing.T) {
+	s := newSite(t)
+	s.Change(s.lic, fmt.Sprintf(`{"features":{"hpc":{"seats":1,"expires_at":%q}}}`, formatTime(time.Now().AddDate(0, 0, 13))))
+	s.run("sleep 1", "--feature", "hpc").exits(0, "a feature that the command uses ends at")
+}
+
 func TestRunAtAHoldersCapWaitsAndSpeaksPlainly(t *testing.T) {
 	s := newSite(t)
 	s.Change(s.lic, `{"seats":2,"max_per_holder":1}`)

@@ -52,15 +52,29 @@ func featureRefusal(answer *client.Error) string {
 	case errors.Is(answer, client.ErrInvalidRequest):
 		return withoutFieldName(answer.Detail)
 	case answer.Group != "":
-		return fmt.Sprintf("this holder's group, %s, would go over its max of %s", answer.Group, seats)
+		return fmt.Sprintf("this holder's group, %s, would go over its max of %s", answer.Group, groupMax(answer))
 	case answer.Reason == "reserved":
 		return fmt.Sprintf("the free %s are reserved for other groups", seats)
 	case answer.Reason == "owed":
-		return fmt.Sprintf("the free %s are owed to someone who is waiting for more", seats)
+		return fmt.Sprintf("the free %s are kept for an earlier request that is waiting", seats)
 	case answer.Feature != "":
 		return fmt.Sprintf("too many %s are held", seats)
 	}
 	return ""
+}
+
+// groupMax returns text such as "4 seats of hpc". Only the service's sentence has the number.
+func groupMax(answer *client.Error) string {
+	seats := seatsOfFeature(answer.Feature)
+	_, rest, found := strings.Cut(answer.Detail, " may hold ")
+	switch number, _, _ := strings.Cut(rest, " "); {
+	case !found:
+		return seats
+	case number == "1":
+		return "1 seat" + strings.TrimPrefix(seats, "seats")
+	default:
+		return number + " " + seats
+	}
 }
 
 // withoutFieldName keeps the service's reason why a request can never be granted, since

@@ -149,10 +149,14 @@ func (k *seatKeeper) keepAsking(ctx context.Context) bool {
 const licenseEndNotice = 14 * 24 * time.Hour
 
 func (k *seatKeeper) warnOfLicenseEnd() {
-	seconds := k.seat.Lease().Claims.LicenseExpiresAt
+	claims := k.seat.Lease().Claims
+	what, seconds := "the license", claims.LicenseExpiresAt
+	if first := claims.FeaturesExpireAt; first != 0 && (seconds == 0 || first < seconds) {
+		what, seconds = "a feature that the command uses", first
+	}
 	if end := time.Unix(seconds, 0); seconds != 0 && !k.warnedOfEnd && time.Until(end) <= licenseEndNotice {
 		k.warnedOfEnd = true
-		printStderr(k.cmd, "warning: the license ends at %s", formatTime(end))
+		printStderr(k.cmd, "warning: %s ends at %s", what, formatTime(end))
 	}
 }
 

@@ -62,6 +62,11 @@ func (g Grant) Claims(nonce string) lease.Claims {
 	if end := g.License.ExpiresAt; end != nil {
 		claims.LicenseExpiresAt = end.Unix()
 	}
+	for name := range g.Lease.Features {
+		if end := g.License.Features[name].ExpiresAt; end != nil && (claims.FeaturesExpireAt == 0 || end.Unix() < claims.FeaturesExpireAt) {
+			claims.FeaturesExpireAt = end.Unix()
+		}
+	}
 	if site := g.License.Installed; site != nil {
 		claims.Site = site.Site
 	}

@@ -168,6 +168,16 @@ func TestASeatEndsWhenItsFeatureIsRemovedOrExpires(t *testing.T) {
 	})
 }
 
+func TestAFeatureThatExpiresDuringAnOutageGetsNoGrace(t *testing.T) {
+	inFeatureWorld(t, func(t *testing.T, w *world) {
+		w.Change(w.lic, fmt.Sprintf(`{"features":{"hpc":{"expires_at":%q}}}`, w.now().Add(ttl/2).Format(time.RFC3339)))
+		seat := w.acquire(drawing(w.client(), features{"solver": 1, "hpc": 1}))
+		w.spoil(unreachable)
+		time.Sleep(ttl/2 + 2*time.Second)
+		lost(t, seat, client.ErrFeatureNotLicensed)
+	})
+}
+
 func TestAGroupAtItsMaxIsRefusedOrQueues(t *testing.T) {
 	inFeatureWorld(t, func(t *testing.T, w *world) {
 		w.setRules(`{"groups":[{"name":"ci","holders":["ada"],"max":{"solver":1}}]}`)

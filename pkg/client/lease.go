@@ -49,10 +49,18 @@ func (l Lease) Has(entitlement string) bool {
 	return slices.Contains(l.Claims.Entitlements, entitlement)
 }
 
-// endsWithLicense reports whether it is the license's expiry that set the deadline.
-func (l Lease) endsWithLicense() bool {
+// expiryError returns the refusal that is certain after the deadline, if the expiry of the
+// license or of a feature set that. Otherwise it returns nil.
+func (l Lease) expiryError() error {
 	// Allow a second of difference, because iat and the lifetime are each rounded down.
-	return l.Claims.LicenseExpiresAt != 0 && l.Claims.LicenseExpiresAt-l.Claims.ExpiresAt <= 1
+	endsAt := func(expiry int64) bool { return expiry != 0 && expiry-l.Claims.ExpiresAt <= 1 }
+	switch {
+	case endsAt(l.Claims.LicenseExpiresAt):
+		return ErrExpired
+	case endsAt(l.Claims.FeaturesExpireAt):
+		return ErrFeatureNotLicensed
+	}
+	return nil
 }
 
 func (l Lease) path() string { return "/v1/leases/" + url.PathEscape(l.ID) }

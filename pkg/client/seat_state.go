@@ -154,8 +154,8 @@ func (s *seatState) applyResult(result requestResult, now instant, grace time.Du
 	// the license. Neither does a bad token, once a good one has shown that the pinned
 	// keys are right.
 	case renewing, errors.Is(result.err, ErrUnavailable), s.everHeld() && shouldFailOver(result.err):
-		if s.lapsed(now) && s.lease.endsWithLicense() {
-			return ErrExpired
+		if expired := s.lease.expiryError(); s.lapsed(now) && expired != nil {
+			return expired
 		}
 		s.failures++
 		s.nextRequestAt = now + s.retryPause(now, grace)

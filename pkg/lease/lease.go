@@ -32,6 +32,9 @@ type Claims struct {
 	// the checkout named none, and the lease then holds one of the license's own seats.
 	Features map[string]int `json:"features,omitempty"`
 
+	// FeaturesExpireAt is the earliest expiry of those features, or 0 if none has one.
+	FeaturesExpireAt int64 `json:"features_exp,omitempty"`
+
 	// Borrowed marks a lease for use without heartbeats, on the machine that Machine names.
 	Borrowed bool   `json:"borrowed,omitempty"`
 	Machine  string `json:"machine,omitempty"`
