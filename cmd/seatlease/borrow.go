@@ -75,6 +75,9 @@ func borrow(cmd *cobra.Command, licensing *client.Client, duration time.Duration
 	if held := drawFlag(lease.Claims.Features); len(held) > 0 {
 		what = held.String()
 	}
+	if site := lease.Claims.Site; site != "" {
+		what += " from the site " + site
+	}
 	until := time.Now().Add(lease.Remaining())
 	return printView(cmd, sentence("Borrowed %s until %s. The lease is in %s.", what, formatTime(until), licensing.BorrowFile))
 }
@@ -90,7 +93,7 @@ func worthRetrying(err error) bool {
 
 func returnLoan(cmd *cobra.Command, licensing *client.Client) error {
 	if err := licensing.Return(cmd.Context()); err != nil {
-		return withExitStatus(err)
+		return withExitStatus(plainly(err))
 	}
 	return printView(cmd, sentence("Returned the lease. Its seat is free now if the license allows early return, and otherwise when it expires."))
 }

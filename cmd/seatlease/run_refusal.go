@@ -42,12 +42,12 @@ func plainly(err error) error {
 	return plainError{err, strings.Replace(err.Error(), answer.Error(), words, 1)}
 }
 
-// featureRefusal explains a refusal that is about a feature or a group. It returns ""
-// for any other.
+// featureRefusal explains a refusal that is about a feature, a group or a site. It
+// returns "" for any other.
 func featureRefusal(answer *client.Error) string {
 	seats := seatsOfFeature(answer.Feature)
 	switch {
-	case errors.Is(answer, client.ErrFeatureNotLicensed):
+	case errors.Is(answer, client.ErrFeatureNotLicensed), siteStopped(answer):
 		return answer.Detail
 	case errors.Is(answer, client.ErrInvalidRequest):
 		return withoutFieldName(answer.Detail)
@@ -81,12 +81,18 @@ func groupMax(answer *client.Error) string {
 // only that has the limit, and drops the name of the field that it starts with.
 func withoutFieldName(detail string) string {
 	switch field, reason, _ := strings.Cut(detail, ": "); {
-	case field == "features", field == "borrow_seconds" && strings.HasPrefix(reason, "this license, for the group"):
+	case field == "features", field == "borrow_seconds" && (strings.HasPrefix(reason, "this license, for the group") || strings.Contains(reason, "this site")):
 		return reason
 	case field == "holder" && strings.HasPrefix(reason, "is in the group"):
 		return "this holder " + reason
 	}
 	return ""
+}
+
+// siteStopped reports whether err is from a site whose certificate gives no service.
+func siteStopped(err error) bool {
+	answer, ok := errors.AsType[*client.Error](err)
+	return ok && answer.Site != ""
 }
 
 func seatsOfFeature(feature string) string {

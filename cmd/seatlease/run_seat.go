@@ -112,23 +112,42 @@ func (k *seatKeeper) checkLostLease(ctx context.Context) error {
 	if !errors.Is(context.Cause(k.seat.Context()), client.ErrLapsed) {
 		return nil
 	}
-	for pause := time.Second; ; pause = min(2*pause, 10*time.Second) {
+	for pause, silent := time.Second, 0; ; pause = min(2*pause, 10*time.Second) {
 		lease, err := k.licensing.Heartbeat(ctx, k.seat.Lease())
 		switch {
 		case err == nil:
 			// The service still counts it, and the job would wait behind its own lease.
 			_ = k.licensing.Release(ctx, lease)
 			return nil
+		case siteStopped(err):
+			return nil // Another address may have a seat.
 		case errors.Is(err, client.ErrRevoked), errors.Is(err, client.ErrSuspended), errors.Is(err, client.ErrExpired),
 			errors.Is(err, client.ErrFeatureNotLicensed):
 			return err
 		case !errors.Is(err, client.ErrUnavailable):
 			return nil
+		case k.anotherServiceAnswers(ctx):
+			// The lease's own service may be gone for good, and the job must not wait for it.
+			if silent++; silent == maxSilentChecks {
+				return nil
+			}
 		}
 		if err := jitter.Sleep(ctx, pause); err != nil {
 			return err
 		}
 	}
+}
+
+// maxSilentChecks is how often the lost lease's service may fail while an address answers.
+// Once is too few, because that service may have come back between the two requests.
+const maxSilentChecks = 2
+
+func (k *seatKeeper) anotherServiceAnswers(ctx context.Context) bool {
+	if len(k.licensing.URLs) == 1 {
+		return false
+	}
+	_, err := k.licensing.Pool(ctx)
+	return err == nil
 }
 
 // keepAsking reports whether it got a seat. It outlasts refusals other than a

@@ -27,7 +27,9 @@ func (p *statusPrinter) print(status client.Status) {
 		printStderr(p.cmd, "the lease has lapsed; trying to get a seat again")
 		p.reportedProblem = true
 	case client.Held:
-		if p.reportedProblem {
+		if site := status.Lease.Claims.Site; p.reportedProblem && site != "" {
+			printStderr(p.cmd, "holding a seat from the site %s", site)
+		} else if p.reportedProblem {
 			printStderr(p.cmd, "holding a seat")
 		}
 		// From now on, any checkout is for a lost seat, and waits.

@@ -42,11 +42,20 @@ func (c *Client) Borrow(ctx context.Context, d time.Duration) (Lease, error) {
 			return Lease{}, err
 		}
 	}
-	l, err := c.finishLoan(ctx, c.newLoanFile(seconds), true)
+	l, err := c.beginLoan(ctx, seconds)
 	if isNoLoan(err) {
-		return Lease{}, errors.Join(err, c.removeLoanFile())
+		return Lease{}, errors.Join(err, c.dropLoanRequest())
 	}
 	return l, err
+}
+
+// dropLoanRequest removes the file of a request that holds no seat. There is none if no
+// service could be reached to ask.
+func (c *Client) dropLoanRequest() error {
+	if err := c.removeLoanFile(); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
 }
 
 // loanToReplace returns what the file holds, unless that is a loan which still runs.
@@ -123,7 +132,7 @@ func (c *Client) Return(ctx context.Context) error {
 		err = fmt.Errorf("%w: %s names no lease", ErrNotBorrowed, c.BorrowFile)
 	}
 	if err == nil {
-		err = c.Release(ctx, l)
+		err = c.releaseLoan(ctx, l)
 	}
 	if err != nil && !isNoLoan(err) {
 		return err
@@ -132,6 +141,18 @@ func (c *Client) Return(ctx context.Context) error {
 		return fmt.Errorf("the lease was returned, but its file is still there and still works offline; delete it: %w", err)
 	}
 	return nil
+}
+
+// releaseLoan believes another service's answer if it comes from the very address that
+// made the loan. That is how a service looks after a move to a new store, which gives it
+// a new name, and the loan could otherwise never be returned.
+func (c *Client) releaseLoan(ctx context.Context, l Lease) error {
+	err := c.Release(ctx, l)
+	if other, ok := errors.AsType[otherServiceError](err); ok && other.asked == l.from.url {
+		l.from.name = ""
+		return c.Release(ctx, l)
+	}
+	return err
 }
 
 func (c *Client) canBorrow() error {

@@ -29,6 +29,9 @@ type request struct {
 	idempotencyKey string
 	body           any
 
+	// grantedBy is set in a request about a lease, which only that service can refuse or release.
+	grantedBy origin
+
 	// sendings, if set, counts the times that the request may have reached the service.
 	sendings *atomic.Int32
 }
@@ -40,38 +43,14 @@ type answer interface {
 	valid() bool
 }
 
-// call waits out any pause, and then tries one address after another until the
-// service answers.
-func (c *Client) call(ctx context.Context, timeout time.Duration, attempt func(ctx context.Context, base string) error) (err error) {
-	wait, addresses := c.scheduler.schedule(c.clock.now())
-	if err := sleep(ctx, wait); err != nil {
-		return err
-	}
-	for i, addr := range addresses {
-		thisTimeout := timeout
-		if i < len(addresses)-1 {
-			thisTimeout = min(timeout, failoverTimeout)
-		}
-		attemptCtx, cancel := context.WithTimeoutCause(ctx, thisTimeout, fmt.Errorf("no answer within %v", thisTimeout.Round(time.Millisecond)))
-		err = attempt(attemptCtx, addr.url)
-		cancel()
-		c.scheduler.recordAttempt(c.clock.now(), addr, err)
-		if err != nil && ctx.Err() != nil {
-			return fmt.Errorf("%w: %w", ErrUnavailable, ctx.Err())
-		}
-		// Every address leads to the same table, so trying another would only add to an
-		// overload.
-		if !shouldFailOver(err) || overloaded(err) {
-			break
-		}
-	}
-	c.scheduler.pauseAfter(c.clock.now(), err)
-	return err
-}
-
-// fetch calls a route whose request is the same in each attempt.
-func (c *Client) fetch(ctx context.Context, req request, want answer) error {
-	return c.call(ctx, attemptTimeout, func(ctx context.Context, base string) error { return c.send(ctx, base, req, want) })
+// fetch makes a call whose request is the same in each attempt, and says who answered.
+func (c *Client) fetch(ctx context.Context, r route, req request, want answer) (from origin, err error) {
+	r.timeout = attemptTimeout
+	err = c.call(ctx, r, func(ctx context.Context, base string) (_ origin, err error) {
+		from, err = c.send(ctx, base, req, want)
+		return from, err
+	})
+	return from, err
 }
 
 // shouldFailOver reports whether another address might give a better answer.
@@ -80,11 +59,20 @@ func shouldFailOver(err error) bool {
 }
 
 // send makes one request, and reads its answer into want. If that is nil, it
-// expects no content.
-func (c *Client) send(ctx context.Context, base string, req request, want answer) error {
+// expects no content. It returns the service that answered, with a refusal too.
+func (c *Client) send(ctx context.Context, base string, req request, want answer) (origin, error) {
+	from, err := c.exchange(ctx, base, req, want)
+	// A renewal counts wherever it comes from, because its token proves it.
+	if renewed := err == nil && want != nil; !renewed && from.known() && req.grantedBy.known() && !req.grantedBy.gave(from) {
+		return from, otherServiceError{base, req.grantedBy.url}
+	}
+	return from, err
+}
+
+func (c *Client) exchange(ctx context.Context, base string, req request, want answer) (origin, error) {
 	r, err := req.build(ctx, base)
 	if err != nil {
-		return err
+		return origin{}, err
 	}
 	resp, err := c.do(r, req.sendings)
 	var body []byte
@@ -94,19 +82,24 @@ func (c *Client) send(ctx context.Context, base string, req request, want answer
 	}
 	if err != nil {
 		c.http.CloseIdleConnections() // The idle ones use the same network, and are probably dead too.
-		return fmt.Errorf("%w: %w", ErrUnavailable, err)
+		return origin{}, fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
+	from := origin{url: base, name: resp.Header.Get(serviceHeader)}
 	if want == nil && resp.StatusCode == http.StatusNoContent ||
 		want != nil && resp.StatusCode < http.StatusMultipleChoices && json.Unmarshal(body, want) == nil && want.valid() {
 		if waiting, ok := want.(*leaseAnswer); ok {
 			waiting.pollAfter = parseRetryAfter(resp.Header)
 		}
-		return nil
+		return from, nil
 	}
 	if target, ok := redirectTarget(r, resp); ok {
-		return c.redirectError(base, req.path, target, resp)
+		return origin{}, c.redirectError(base, req.path, target, resp)
 	}
-	return responseError(resp, body, r.URL.Host)
+	refused := responseError(resp, body, r.URL.Host)
+	if refused.Code != "" {
+		refused.from = from
+	}
+	return refused.from, refused
 }
 
 // do sends r, and counts its sendings if there is a counter.
@@ -142,6 +135,7 @@ func (req request) build(ctx context.Context, base string) (*http.Request, error
 	}
 	r.Header.Set("Authorization", "Bearer "+req.bearer)
 	r.Header.Set("Content-Type", "application/json")
+	r.Header.Set(sitesHeader, "1")
 	if req.idempotencyKey != "" {
 		r.Header.Set("Idempotency-Key", req.idempotencyKey)
 	}
@@ -160,11 +154,12 @@ func responseError(resp *http.Response, body []byte, host string) *Error {
 		Feature   string `json:"feature"`
 		Group     string `json:"group"`
 		Reason    string `json:"reason"`
+		Site      string `json:"site"`
 		Balance
 	}
 	if json.Unmarshal(body, &problem) == nil && problem.Status == resp.StatusCode && problem.Code != "" && problem.RequestID != "" {
 		refused.Code, refused.Detail, refused.RequestID, refused.Balance = problem.Code, problem.Detail, problem.RequestID, problem.Balance
-		refused.Feature, refused.Group, refused.Reason = problem.Feature, problem.Group, problem.Reason
+		refused.Feature, refused.Group, refused.Reason, refused.Site = problem.Feature, problem.Group, problem.Reason, problem.Site
 	} else {
 		refused.Detail = fmt.Sprintf("HTTP %d from %s is not the service's answer; a proxy, gateway or sign-in page may be in the way", resp.StatusCode, host)
 	}

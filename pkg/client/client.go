@@ -21,8 +21,8 @@ import (
 // A Client holds one seat at most, which all its callers share. For
 // two seats, use two Clients.
 type Client struct {
-	// URLs are the addresses of one service, in order of preference. One that fails is
-	// tried last for a minute.
+	// URLs are addresses in order of preference. One that fails is tried last for a
+	// minute. They may be of different services, such as a site and its vendor.
 	URLs []string
 
 	// Key is the license key, however the user typed it.

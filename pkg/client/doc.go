@@ -60,6 +60,13 @@
 // Set [Client.BorrowFile] and call [Client.Borrow] while online. Until that lease
 // expires, Acquire gives a seat without a network, also after a restart.
 //
+// # Sites
+//
+// A site is a customer's own server, which serves a share of a license. An application
+// needs only its address, and pins the vendor's key as before. [Client.URLs] may name
+// several services: a checkout goes to the first that can grant it, and a seat whose
+// service stops moves to another.
+//
 // # Credits
 //
 // [Client.Charge] spends credits from one of the license's meters, exactly once

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 )
 
@@ -77,6 +78,11 @@ type Error struct {
 	Feature string // the one that is short, or not licensed
 	Group   string // the holder's, if its max is the cause
 	Reason  string // with [ErrNoSeats]: the seats are "held", "reserved" for other groups, or "owed" to a waiter
+
+	// Site is set with [ErrExpired] if it is only this site's certificate that gives no service.
+	Site string
+
+	from origin
 }
 
 func (e *Error) Error() string {
@@ -94,6 +100,22 @@ func (e *Error) Unwrap() error {
 		return sentinel
 	}
 	return ErrUnavailable
+}
+
+// summary is for a refusal that is told beside another failure. It leaves out the advice
+// that the service gives to those who call its API.
+func (e *Error) summary() string {
+	if atCapacity(e) || lacksLicense(e) {
+		return e.Unwrap().Error()
+	}
+	return strings.TrimSuffix(e.Detail, ".")
+}
+
+func summarize(err error) string {
+	if answer, ok := errors.AsType[*Error](err); ok {
+		return strings.Replace(err.Error(), answer.Error(), answer.summary(), 1)
+	}
+	return err.Error()
 }
 
 // overloaded reports whether the service, or its gateway, wants fewer requests.

@@ -84,7 +84,7 @@ func (s *seatState) explainLoss(refusal error) error {
 // heartbeatIdle is a heartbeat that reports idleness. A service from before idleness
 // refuses the field, which must not cost the seat.
 func (c *Client) heartbeatIdle(ctx context.Context, l Lease, timeout time.Duration, idleSeconds int) (Lease, error) {
-	renewed, err := c.requestLease(ctx, timeout, l.heartbeatRequest(), leaseRequest{Kids: c.keys.IDs(), IdleSeconds: idleSeconds}, l)
+	renewed, err := c.requestLease(ctx, l.route(timeout), l.heartbeatRequest(), leaseRequest{Kids: c.keys.IDs(), IdleSeconds: idleSeconds}, l)
 	if idleSeconds > 0 && errors.Is(err, ErrInvalidRequest) {
 		return c.heartbeat(ctx, l, timeout)
 	}

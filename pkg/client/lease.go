@@ -1,10 +1,12 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -23,6 +25,7 @@ type Lease struct {
 
 	secret   *string // It is a pointer so that printing a Lease does not show it.
 	draw     draw    // what every token of this lease must grant
+	from     origin  // the service that granted it
 	deadline instant
 	ttl      time.Duration // how long it was given for
 	clock    *clock
@@ -66,7 +69,13 @@ func (l Lease) expiryError() error {
 func (l Lease) path() string { return "/v1/leases/" + url.PathEscape(l.ID) }
 
 func (l Lease) heartbeatRequest() request {
-	return request{path: l.path() + "/heartbeat", bearer: *l.secret}
+	return request{path: l.path() + "/heartbeat", bearer: *l.secret, grantedBy: l.from}
+}
+
+// route leads to the lease's own service first. Once that is likely to be of no more
+// use, the other addresses are asked too, which shows whether they are other services.
+func (l Lease) route(timeout time.Duration) route {
+	return route{timeout: timeout, first: l.from, passesOn: siteStopped, stopsAtOverload: !l.Lapsed()}
 }
 
 // Checkout asks once for a lease, which the caller must renew and release.
@@ -76,7 +85,11 @@ func (c *Client) Checkout(ctx context.Context, idempotencyKey string) (Lease, er
 	if err := c.ready(); err != nil {
 		return Lease{}, err
 	}
-	return zeroOnError(c.checkout(ctx, idempotencyKey, leaseRequest{}))
+	l, err := c.checkoutAt(ctx, route{}, idempotencyKey, leaseRequest{})
+	if errors.Is(err, errCertificateEnded) {
+		c.discard(ctx, l)
+	}
+	return zeroOnError(l, err)
 }
 
 // Heartbeat asks once to renew a lease. After a transient failure, the old lease
@@ -93,7 +106,9 @@ func (c *Client) Release(ctx context.Context, l Lease) error {
 	if err := c.readyFor(l); err != nil {
 		return err
 	}
-	return c.fetch(ctx, request{method: http.MethodDelete, path: l.path(), bearer: *l.secret}, nil)
+	req := request{method: http.MethodDelete, path: l.path(), bearer: *l.secret, grantedBy: l.from}
+	_, err := c.fetch(ctx, route{first: l.from, stopsAtOverload: true}, req, nil)
+	return err
 }
 
 func (c *Client) readyFor(l Lease) error {
@@ -135,24 +150,29 @@ type leaseAnswer struct {
 
 func (a *leaseAnswer) valid() bool { return a.ID != "" && (a.Token != "" || a.Position > 0) }
 
-// checkout returns the lease even with [lease.ErrInvalidToken], so that the caller
+// checkoutAt returns the lease even with [lease.ErrInvalidToken], so that the caller
 // can release a seat that was granted with a token it cannot trust.
-func (c *Client) checkout(ctx context.Context, idempotencyKey string, body leaseRequest) (Lease, error) {
+func (c *Client) checkoutAt(ctx context.Context, r route, idempotencyKey string, body leaseRequest) (Lease, error) {
 	body.Holder, body.Product, body.Kids, body.Features = escapeInvalidUTF8(c.holder), c.Product, c.keys.IDs(), c.draw
 	req := request{path: "/v1/leases", bearer: c.bearer, idempotencyKey: idempotencyKey}
-	return c.requestLease(ctx, attemptTimeout, req, body, Lease{})
+	r.timeout = attemptTimeout
+	if !r.only && !body.Wait {
+		r.passesOn = refusedOnlyHere
+	}
+	return c.requestLease(ctx, r, req, body, Lease{})
 }
 
 func (c *Client) heartbeat(ctx context.Context, l Lease, timeout time.Duration) (Lease, error) {
-	return c.requestLease(ctx, timeout, l.heartbeatRequest(), leaseRequest{Kids: c.keys.IDs()}, l)
+	return c.requestLease(ctx, l.route(timeout), l.heartbeatRequest(), leaseRequest{Kids: c.keys.IDs()}, l)
 }
 
 const nonceSeparator = "."
 
 // requestLease renews the lease old, or takes a new one if that is zero.
-func (c *Client) requestLease(ctx context.Context, timeout time.Duration, req request, body leaseRequest, old Lease) (got Lease, err error) {
+func (c *Client) requestLease(ctx context.Context, r route, req request, body leaseRequest, old Lease) (got Lease, err error) {
 	req.method = http.MethodPost
-	err = c.call(ctx, timeout, func(ctx context.Context, base string) error {
+	var untrusted []Lease
+	err = c.call(ctx, r, func(ctx context.Context, base string) (origin, error) {
 		// Each attempt has its own nonce, which proves that the token was signed after this
 		// request was sent. The nonce starts with this machine's time, so that a borrowed
 		// lease carries a signed record of when it began.
@@ -160,26 +180,40 @@ func (c *Client) requestLease(ctx context.Context, timeout time.Duration, req re
 		req.body = body
 		sent := c.clock.now()
 		var answer leaseAnswer
-		if err := c.send(ctx, base, req, &answer); err != nil {
-			return err
+		from, err := c.send(ctx, base, req, &answer)
+		if err != nil {
+			return from, err
 		}
-		got = Lease{ID: old.ID, secret: old.secret, draw: old.draw, Token: answer.Token, clock: &c.clock}
+		got = Lease{ID: old.ID, secret: old.secret, draw: old.draw, from: from, Token: answer.Token, clock: &c.clock}
 		if old.secret == nil {
 			got.ID, got.secret, got.draw = answer.ID, &answer.Secret, body.Features
 		}
 		if answer.Token == "" {
 			if !body.Wait && old.position == 0 {
-				return fmt.Errorf("%w: the answer has none", lease.ErrInvalidToken)
+				return from, fmt.Errorf("%w: the answer has none", lease.ErrInvalidToken)
 			}
 			got.position, got.pollAfter = answer.Position, answer.pollAfter
 			got.ttl = time.Duration(answer.ExpiresIn) * time.Second
 			got.deadline = sent + got.ttl
-			return nil
+			return from, nil
 		}
 		claims, err := c.verify(got, body.Nonce)
 		got.Claims, got.ttl, got.deadline = claims, claims.Lifetime(), sent+claims.Lifetime()
-		return err
+		got.from.site = claims.Site != ""
+		if err != nil && old.secret == nil {
+			untrusted = append(untrusted, got)
+		}
+		return from, err
 	})
+	// The caller learns of one lease at most, so release any that another service granted.
+	if err != nil && !shouldFailOver(err) && body.BorrowSeconds == 0 {
+		got = Lease{}
+	}
+	for _, l := range untrusted {
+		if got.secret == nil || !got.from.gave(l.from) && l.from.name != "" {
+			c.discard(ctx, l)
+		}
+	}
 	return got, err
 }
 
@@ -201,7 +235,7 @@ func (c *Client) verify(l Lease, nonce string) (lease.Claims, error) {
 	case !l.draw.equals(claims.Features):
 		return lease.Claims{}, fmt.Errorf("%w: it grants %v, and the request was for %v", lease.ErrInvalidToken, draw(claims.Features), l.draw)
 	}
-	return claims, c.checkProduct(claims)
+	return claims, cmp.Or(c.checkProduct(claims), c.checkCertificate(claims))
 }
 
 func (c *Client) checkProduct(claims lease.Claims) error {
@@ -218,5 +252,6 @@ func readUnverified(token string) (claims lease.Claims, err error) {
 	if err != nil || json.Unmarshal(payload, &claims) != nil {
 		return lease.Claims{}, lease.ErrInvalidToken
 	}
+	claims.SiteExpiresAt = unverifiedSiteExpiry(token)
 	return claims, nil
 }

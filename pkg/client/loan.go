@@ -132,7 +132,7 @@ func (c *Client) renewLoan(ctx context.Context, file loanFile) (loanFile, error)
 }
 
 func (c *Client) loanFileFor(l Lease) loanFile {
-	return loanFile{Format: loanFormatFor(l.draw), ID: l.ID, Secret: *l.secret, Token: l.Token, Seen: c.clock.wallNow().Unix()}
+	return loanFile{Format: loanFormatFor(l.draw), ID: l.ID, Secret: *l.secret, Token: l.Token, Seen: c.clock.wallNow().Unix(), Service: l.from.name, ServiceURL: l.from.url}
 }
 
 // loanSpan returns when a loan starts and ends on this machine's clock, using the
@@ -159,7 +159,7 @@ func (c *Client) verifyLoan(token string) (claims lease.Claims, err error) {
 	case c.Key != "" && !strings.HasPrefix(code.Clean(c.Key), claims.LicenseID):
 		err = fmt.Errorf("%w: it is from another license", lease.ErrInvalidToken)
 	}
-	return claims, cmp.Or(err, c.checkProduct(claims))
+	return claims, cmp.Or(err, c.checkProduct(claims), c.checkCertificate(claims))
 }
 
 // recordUse saves how long the loan has been in use. It fails if the loan has been

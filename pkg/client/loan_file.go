@@ -27,6 +27,10 @@ type loanFile struct {
 	Seen   int64  `json:"seen,omitempty"`  // the latest time that this machine is known to have reached
 	Ended  bool   `json:"ended,omitempty"` // The service has said so, and need not be asked again.
 
+	// These say which service granted the loan, or was asked for it. Older programs ignore them.
+	Service    string `json:"service,omitempty"`
+	ServiceURL string `json:"service_url,omitempty"`
+
 	// These are set only until the service has answered, so that the checkout can be
 	// repeated. Older programs save only the first two.
 	IdempotencyKey string       `json:"idempotency_key,omitempty"`
@@ -61,7 +65,9 @@ func (f loanFile) draw() draw {
 func (f loanFile) unfinished() bool { return f.IdempotencyKey != "" }
 
 // lease returns as much of the lease as it takes to renew or release it.
-func (f loanFile) lease() Lease { return Lease{ID: f.ID, secret: &f.Secret, draw: f.draw()} }
+func (f loanFile) lease() Lease {
+	return Lease{ID: f.ID, secret: &f.Secret, draw: f.draw(), from: f.service()}
+}
 
 // errUnreadable marks a failure to read a file that is there, which may pass.
 var errUnreadable = errors.New("its file cannot be read")

@@ -40,8 +40,8 @@ func (c *Client) withRequest(file loanFile) loanFile {
 }
 
 // newLoanFile returns the file for a request that has not been sent yet.
-func (c *Client) newLoanFile(seconds int) loanFile {
-	file := c.withRequest(loanFile{Format: loanFormatFor(c.draw), Seconds: seconds, IdempotencyKey: rand.Text()})
+func (c *Client) newLoanFile(seconds int, asked origin) loanFile {
+	file := c.withRequest(loanFile{Format: loanFormatFor(c.draw), Seconds: seconds, IdempotencyKey: rand.Text(), Service: asked.name, ServiceURL: asked.url})
 	file.Request.Features = c.draw
 	return file
 }
@@ -55,7 +55,12 @@ func (c *Client) sendLoanRequest(ctx context.Context, file loanFile) (l Lease, s
 	}
 	req := request{path: "/v1/leases", bearer: c.bearer, idempotencyKey: file.IdempotencyKey, sendings: new(atomic.Int32)}
 	body := leaseRequest{Holder: saved.Holder, Product: saved.Product, Kids: saved.Kids, Machine: saved.Machine, Features: saved.Features, BorrowSeconds: file.Seconds}
-	l, err = c.requestLease(ctx, attemptTimeout, req, body, Lease{})
+	// Another service knows nothing of this request either.
+	asked := file.service()
+	l, err = c.requestLease(ctx, route{timeout: attemptTimeout, first: asked, only: asked.known(), stopsAtOverload: true}, req, body, Lease{})
+	if c.askedElsewhere(file, err) {
+		err = fmt.Errorf("%w: a loan was begun at %s, and needs that address", ErrInvalidRequest, asked.url)
+	}
 	return l, int(req.sendings.Load()), err
 }
 

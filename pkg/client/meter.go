@@ -53,7 +53,7 @@ func (a *meterAnswer) valid() bool { return a.Available != nil }
 
 func (c *Client) requestMeter(ctx context.Context, req request) (Receipt, error) {
 	var answer meterAnswer
-	if err := c.fetch(ctx, req, &answer); err != nil {
+	if _, err := c.fetch(ctx, route{passesOn: lacksMeters}, req, &answer); err != nil {
 		return Receipt{}, err
 	}
 	answer.Receipt.Available = *answer.Available

@@ -14,7 +14,8 @@ const recordUseInterval = time.Minute
 // there is nothing to retry.
 func (s *session) runOffline(l loan) {
 	c := s.client
-	s.lease = Lease{ID: l.file.ID, Token: l.file.Token, Claims: l.claims, secret: &l.file.Secret, draw: l.file.draw(), deadline: l.opened + l.left, clock: &c.clock}
+	s.lease = Lease{ID: l.file.ID, Token: l.file.Token, Claims: l.claims, secret: &l.file.Secret, draw: l.file.draw(), from: l.file.service(), deadline: l.opened + l.left, clock: &c.clock}
+	s.setService(s.lease.from)
 	s.publish(Status{State: Held, Lease: s.lease})
 	for recorded := l.opened; s.ctx.Err() == nil; {
 		_ = sleep(s.ctx, min(clockCheckInterval, s.lease.Remaining()))

@@ -93,18 +93,32 @@ type poolPage struct {
 
 func (p *poolPage) valid() bool { return p.Leases != nil }
 
-// Pool says who holds the seats, and who waits. It does not retry.
+func (c *Client) currentService() origin {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.session == nil {
+		return origin{}
+	}
+	return c.session.service
+}
+
+// Pool says who holds the seats, and who waits. It does not retry. Of several services it
+// shows the one where this Client has its seat, waits or was last refused, or else the
+// first that answers.
 func (c *Client) Pool(ctx context.Context) (Pool, error) {
 	if err := c.ready(); err != nil {
 		return Pool{}, err
 	}
 	var pool Pool
+	r := route{first: c.currentService(), passesOn: lacksLicense}
 	for cursor := ""; ; {
 		var page poolPage
 		req := request{method: http.MethodGet, path: "/v1/pool?limit=1000&cursor=" + url.QueryEscape(cursor), bearer: c.bearer}
-		if err := c.fetch(ctx, req, &page); err != nil {
+		from, err := c.fetch(ctx, r, req, &page)
+		if err != nil {
 			return Pool{}, err
 		}
+		r = route{first: from, only: true} // A cursor means nothing to another service.
 		page.Pool.Leases, page.Pool.Waiters = pool.Leases, pool.Waiters
 		pool = page.Pool
 		for _, l := range page.Leases {

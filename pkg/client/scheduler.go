@@ -28,25 +28,73 @@ type scheduler struct {
 type address struct {
 	url          string
 	demotedUntil instant
+	service      origin // the latest to have answered here
 }
 
 // schedule returns how long a request must wait, and the order in which to try the
-// addresses. Healthy ones come first, then the one that failed longest ago.
-func (s *scheduler) schedule(now instant) (wait time.Duration, order []*address) {
+// addresses. Those of the route's first service lead. Apart from that, healthy ones come
+// first, then the one that failed longest ago.
+func (s *scheduler) schedule(now instant, r route) (wait time.Duration, order []*address) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	order = slices.Clone(s.addresses)
+	if r.except.known() {
+		order = slices.DeleteFunc(order, func(a *address) bool { return !a.isOtherThan(r.except) })
+	}
+	tier := func(a *address) int {
+		if a.leadsTo(r.first) {
+			return 0
+		}
+		return 1
+	}
 	slices.SortStableFunc(order, func(a, b *address) int {
-		return cmp.Compare(max(a.demotedUntil, now), max(b.demotedUntil, now))
+		return cmp.Or(cmp.Compare(tier(a), tier(b)), cmp.Compare(max(a.demotedUntil, now), max(b.demotedUntil, now)))
 	})
 	return s.pausedUntil - now, order
 }
 
-// recordAttempt demotes an address that failed, and restores one that answered.
-func (s *scheduler) recordAttempt(now instant, addr *address, err error) {
+func (a *address) leadsTo(service origin) bool {
+	if !a.service.known() {
+		return a.url == service.url
+	}
+	return service.known() && service.gave(a.service)
+}
+
+func (a *address) isOtherThan(service origin) bool {
+	return a.service.known() && !service.gave(a.service)
+}
+
+// serviceAt returns the service that last answered at an address, if any has.
+func (s *scheduler) serviceAt(addr *address) origin {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !shouldFailOver(err) {
+	return addr.service
+}
+
+// knowsOtherThan reports whether some address has answered as another service.
+func (s *scheduler) knowsOtherThan(service origin) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.ContainsFunc(s.addresses, func(a *address) bool { return a.isOtherThan(service) })
+}
+
+// mayBeSeveral reports whether the addresses are not all known to be one service's.
+func (s *scheduler) mayBeSeveral() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.addresses) > 1 && slices.ContainsFunc(s.addresses, func(a *address) bool {
+		return !a.service.known() || a.service.name != s.addresses[0].service.name
+	})
+}
+
+// recordAttempt demotes an address that failed, and restores one that answered.
+func (s *scheduler) recordAttempt(now instant, addr *address, from origin, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if from.known() {
+		addr.service = from
+	}
+	if !shouldFailOver(err) || isOtherService(err) {
 		addr.demotedUntil = 0
 		return
 	}

@@ -24,6 +24,11 @@ type seatState struct {
 	joinQueue      bool
 	maybeGranted   bool // An earlier try got no usable answer, and may have taken a seat.
 
+	// With several services, a waiter looks for a free seat at all of them, and then
+	// joins the queue of one that was full.
+	looking bool
+	queueAt origin
+
 	endedIdle bool // The service ended the latest lease as idle.
 
 	err           error // from the latest request
@@ -111,9 +116,11 @@ func (s *seatState) shortenBackoff() {
 
 // prepareCheckout decides whether the next checkout joins the queue. A checkout that
 // may have been granted is repeated unchanged, so that it takes no second seat.
-func (s *seatState) prepareCheckout(queue bool) {
+func (s *seatState) prepareCheckout(queue, severalServices bool) {
 	// A lapsed seat does not queue, because its grace period is too short to wait in.
-	if queue = queue && !s.everHeld(); queue != s.joinQueue && !s.maybeGranted {
+	queue = queue && !s.everHeld()
+	s.looking = queue && severalServices && !s.queueAt.known()
+	if queue = queue && !s.looking; queue != s.joinQueue && !s.maybeGranted {
 		s.joinQueue, s.idempotencyKey = queue, rand.Text()
 	}
 }
@@ -126,7 +133,17 @@ func (s *seatState) applyResult(result requestResult, now instant, grace time.Du
 	if !renewing && !wrongScheme(result.err) {
 		s.maybeGranted = shouldFailOver(result.err)
 	}
+	// The next checkout may be at another service, while this lease is still there.
+	if result.keySpent || result.err == nil && (!renewing || result.abandoned.secret != nil) {
+		s.idempotencyKey = rand.Text()
+	}
 	switch {
+	case !renewing && s.chooseQueue(result.err):
+		s.failures, s.nextRequestAt = 0, now
+		if !atCapacity(result.err) {
+			s.err = ErrNoSeats // That is still why it waits, until another look says otherwise.
+		}
+
 	case result.err == nil && result.lease.position > 0:
 		s.serverLease, s.err, s.failures = result.lease, ErrNoSeats, 0
 		s.nextRequestAt = now + max(minPause, min(result.lease.pollAfter+jitter.UpTo(result.lease.pollAfter/5), (result.lease.deadline-now)/2))
@@ -138,7 +155,7 @@ func (s *seatState) applyResult(result requestResult, now instant, grace time.Du
 	case errors.Is(result.err, ErrLeaseLost), errors.Is(result.err, ErrIdle):
 		s.endedIdle = errors.Is(result.err, ErrIdle)
 		s.serverLease, s.idempotencyKey, s.nextRequestAt = Lease{}, rand.Text(), now
-		s.lease.deadline = min(s.lease.deadline, now)
+		s.lease.deadline, s.queueAt = min(s.lease.deadline, now), origin{}
 		if !renewing {
 			s.nextRequestAt += minPause
 		}

@@ -18,12 +18,14 @@ type session struct {
 	client   *Client
 	users    int          // open Seats and calls that wait for one; guarded by client.mu
 	activity activity     // guarded by client.mu
+	service  origin       // where it holds a seat, waits or found the pool full; guarded by client.mu
 	waiters  atomic.Int32 // how many of the users are in Wait
 
 	ctx        context.Context // ends with the seat
 	cancel     context.CancelCauseFunc
-	retryNow   chan struct{} // signalled by NetworkIsBack
-	done       chan struct{} // closed once the seat has been released
+	retryNow   chan struct{}  // signalled by NetworkIsBack
+	done       chan struct{}  // closed once the seat has been released
+	abandoning sync.WaitGroup // releases of leases that it has moved away from
 	releaseErr error
 	loanErr    error // why the borrow file is of no use; set before the first status
 
@@ -61,6 +63,10 @@ func (s *session) run(previous *session) {
 	s.lease.deadline = 0
 	s.publish(Status{State: Ended, Lease: s.lease, Err: context.Cause(s.ctx)})
 	s.releaseErr = s.release()
+	s.abandoning.Wait()
+	if s.everHeld() {
+		s.setService(origin{})
+	}
 	if s.loanErr != nil && s.client.ready() == nil {
 		s.client.http.CloseIdleConnections()
 	}
@@ -91,6 +97,26 @@ func (s *session) holdSeat() {
 type requestResult struct {
 	lease Lease
 	err   error
+
+	abandoned Lease // one to release, because the session has moved on
+	keySpent  bool  // A checkout at another service has used up the idempotency key.
+}
+
+func (s *session) setService(service origin) {
+	s.client.mu.Lock()
+	defer s.client.mu.Unlock()
+	s.service = service
+}
+
+// finishRequest returns an error if the seat is lost.
+func (s *session) finishRequest(result requestResult, grace time.Duration) error {
+	s.abandon(result.abandoned)
+	if result.err == nil {
+		s.setService(result.lease.from)
+	} else if atCapacity(result.err) {
+		s.setService(originOf(result.err))
+	}
+	return s.applyResult(result, s.client.clock.now(), grace)
 }
 
 // runOnline makes one request at a time, and watches the deadline meanwhile.
@@ -123,7 +149,7 @@ func (s *session) runOnline() {
 		select {
 		case result := <-inFlight:
 			inFlight = nil
-			if err := s.applyResult(result, s.client.clock.now(), s.client.grace()); err != nil {
+			if err := s.finishRequest(result, s.client.grace()); err != nil {
 				s.cancel(err)
 			} else if errors.Is(result.err, ErrIdle) {
 				s.endIfStillIdle(result.err)
@@ -138,7 +164,7 @@ func (s *session) runOnline() {
 	}
 	if inFlight != nil {
 		// The last request may have been granted a lease, which must be released.
-		_ = s.applyResult(<-inFlight, s.client.clock.now(), 0)
+		_ = s.finishRequest(<-inFlight, 0)
 	}
 }
 
@@ -148,16 +174,16 @@ func (s *session) runOnline() {
 func (s *session) startRequest() chan requestResult {
 	done := make(chan requestResult, 1)
 	if s.serverLease.secret == nil {
-		s.prepareCheckout(s.waiters.Load() > 0)
+		s.prepareCheckout(s.waiters.Load() > 0, s.client.scheduler.mayBeSeveral())
 	}
 	held, idempotencyKey, body, timeout := s.serverLease, s.idempotencyKey, leaseRequest{Wait: s.joinQueue}, s.attemptTimeout()
-	idleSeconds := s.idleSecondsToReport()
+	idleSeconds, r := s.idleSecondsToReport(), s.checkoutRoute()
 	go func() {
 		var result requestResult
 		if held.secret != nil {
-			result.lease, result.err = s.client.heartbeatIdle(s.ctx, held, timeout, idleSeconds)
+			result = s.client.renewOrMove(s.ctx, held, timeout, idleSeconds, idempotencyKey)
 		} else {
-			result.lease, result.err = s.client.checkout(s.ctx, idempotencyKey, body)
+			result.lease, result.err = s.client.checkoutAt(s.ctx, r, idempotencyKey, body)
 		}
 		done <- result
 	}()
@@ -186,7 +212,7 @@ func (s *session) release() error {
 		if s.serverLease.secret == nil && s.maybeGranted {
 			// The checkout's answer was lost. Repeating it is the only way to learn which lease
 			// to release.
-			s.serverLease, err = s.client.checkout(ctx, s.idempotencyKey, leaseRequest{Wait: s.joinQueue})
+			s.serverLease, err = s.client.checkoutAt(ctx, s.checkoutRoute(), s.idempotencyKey, leaseRequest{Wait: s.joinQueue})
 		}
 		if s.serverLease.secret != nil {
 			err = s.client.Release(ctx, s.serverLease)

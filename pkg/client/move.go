@@ -1,0 +1,78 @@
+package client
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// renewOrMove sends a heartbeat. If the lease's service has been silent past the
+// deadline, or is a site that has stopped, it then checks out at another service.
+func (c *Client) renewOrMove(ctx context.Context, held Lease, timeout time.Duration, idleSeconds int, idempotencyKey string) requestResult {
+	renewed, err := c.heartbeatIdle(ctx, held, timeout, idleSeconds)
+	givenUp := siteStopped(err) || shouldFailOver(err) && held.Lapsed()
+	if !givenUp || ctx.Err() != nil || !c.scheduler.knowsOtherThan(held.from) {
+		return requestResult{lease: renewed, err: err}
+	}
+	if held.position > 0 {
+		// A waiter has nothing to keep, and starts again.
+		return requestResult{err: ErrLeaseLost, abandoned: held}
+	}
+	moved, refusal := c.checkoutAt(ctx, route{except: held.from}, idempotencyKey, leaseRequest{})
+	if refusal == nil {
+		return requestResult{lease: moved, abandoned: held}
+	}
+	// Another service's refusal ends no seat. The first may come back within the grace
+	// period, and the seats of a site that has stopped take a moment to return to the vendor.
+	if siteStopped(err) {
+		err = fmt.Errorf("%w: %s", ErrUnavailable, summarize(err))
+	}
+	return requestResult{
+		err:       fmt.Errorf("%w; and no other address gave a seat: %s", err, summarize(refusal)),
+		abandoned: moved, // It is set if its token could not be trusted.
+		keySpent:  moved.secret != nil || errors.Is(refusal, ErrLeaseLost),
+	}
+}
+
+// abandon releases a lease that the session has no more use for. It does not wait, since
+// that lease's service is probably down.
+func (s *session) abandon(l Lease) {
+	if l.secret != nil {
+		s.abandoning.Go(func() { s.client.discard(context.Background(), l) })
+	}
+}
+
+// discard tries once to release a lease. If that fails, it lapses by itself.
+func (c *Client) discard(ctx context.Context, l Lease) {
+	ctx, cancel := context.WithTimeout(ctx, releaseTimeout)
+	defer cancel()
+	_ = c.Release(ctx, l)
+}
+
+// maxQueueFailures is how often a waiter tries to join a queue that does not answer,
+// before it looks at every service again.
+const maxQueueFailures = 3
+
+// chooseQueue follows the result of a waiter's checkout, where there may be several
+// services. It reports whether the next checkout should be sent at once.
+func (s *seatState) chooseQueue(err error) (atOnce bool) {
+	switch {
+	case s.looking && atCapacity(err):
+		s.queueAt = originOf(err)
+		return s.queueAt.known()
+	case !s.queueAt.known(), err == nil, shouldFailOver(err) && s.failures+1 < maxQueueFailures:
+		return false
+	}
+	s.queueAt, s.maybeGranted, s.idempotencyKey = origin{}, false, rand.Text()
+	return refusedOnlyHere(err) && !atCapacity(err)
+}
+
+// checkoutRoute keeps a waiter out of every queue but one.
+func (s *seatState) checkoutRoute() route {
+	if s.joinQueue && s.queueAt.known() {
+		return route{first: s.queueAt, only: true}
+	}
+	return route{}
+}
