@@ -84,7 +84,7 @@ func (c *Client) confirmEnded(ctx context.Context, old loan) error {
 	switch {
 	case err == nil:
 		return errors.Join(c.stillBorrowed(file), c.writeLoanFile(file))
-	case file.Ended:
+	case file.Ended, c.outlivedItsService(old.file):
 		return nil
 	case errors.Is(err, ErrUnavailable), c.clock.wallNow().Before(end):
 		return err

@@ -50,6 +50,15 @@ func (f loanFile) service() origin {
 	return origin{url: f.ServiceURL, name: f.Service, site: claims.Site != ""}
 }
 
+// outlivedItsService reports whether a loan is over by this machine's clock, and another
+// service answers where its own has just failed to. That one may be gone for good, so
+// the clock has to do.
+func (c *Client) outlivedItsService(file loanFile) bool {
+	claims, _ := readUnverified(file.Token) // Every caller has read it already.
+	_, end := loanSpan(claims)
+	return file.service().known() && c.clock.wallNow().After(end) && c.scheduler.knowsOtherThan(file.service())
+}
+
 // askedElsewhere reports whether err shows that the service which was asked for an
 // unfinished loan is at none of the Client's addresses, so that retrying is of no use.
 func (c *Client) askedElsewhere(file loanFile, err error) bool {

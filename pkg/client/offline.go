@@ -51,6 +51,9 @@ func (s *session) mendLoan(doubted loanFile) (l loan, ok bool) {
 			l, err = c.checkLoan(renewed)
 			return l, err == nil
 		}
+		if c.outlivedItsService(doubted) {
+			break
+		}
 		s.err, s.lastResultAt = err, c.clock.now()
 		s.nextRequestAt = s.lastResultAt + time.Second
 		s.publish(Status{State: Waiting, Err: err})

@@ -188,9 +188,9 @@ func TestACheckoutGoesOnToTheNextService(t *testing.T) {
 func TestTheRefusalThatWaitingCanCureWins(t *testing.T) {
 	inRegions(t, 1, func(t *testing.T, r *regions) {
 		r.acquire(r.at("vendor"))
-		r.refusal(r.at("site", "vendor"), client.ErrNoSeats)
-		r.refusal(r.at("vendor", "site"), client.ErrNoSeats)
-		r.refusal(drawing(r.at("site", "vendor"), features{"mesh": 1}), client.ErrFeatureNotLicensed)
+		_ = r.refusal(r.at("site", "vendor"), client.ErrNoSeats)
+		_ = r.refusal(r.at("vendor", "site"), client.ErrNoSeats)
+		_ = r.refusal(drawing(r.at("site", "vendor"), features{"mesh": 1}), client.ErrFeatureNotLicensed)
 	})
 }
 
@@ -284,6 +284,21 @@ func TestALoanComesFromTheServiceThatMayMakeIt(t *testing.T) {
 		_, err := r.borrower(filepath.Join(t.TempDir(), "loan.json"), "down", "site", "vendor").Borrow(t.Context(), day)
 		expect.OK(t, err)
 		r.expectUsed(0, 1)
+	})
+}
+
+func TestAnExpiredLoanFromADeadSiteIsNoObstacle(t *testing.T) {
+	inRegions(t, 2, func(t *testing.T, r *regions) {
+		r.lend(oneSeat, 30*day, `"loans":true`)
+		file := filepath.Join(t.TempDir(), "loan.json")
+		_, err := r.borrower(file, "site", "vendor").Borrow(t.Context(), day)
+		expect.OK(t, err)
+		r.fail("site", unreachable)
+		time.Sleep(2 * day)
+		expect.OK(t, r.acquire(r.borrower(file, "site", "vendor")).Close())
+		loan, err := r.borrower(file, "site", "vendor").Borrow(t.Context(), day)
+		expect.OK(t, err)
+		expect.Equal(t, loan.Claims.Site, "")
 	})
 }
 

@@ -1,0 +1,39 @@
+//go:build linux
+
+package main
+
+import (
+	"fmt"
+	"net/http/httptest"
+	"testing"
+	"time"
+
+	"github.com/seatlease/seatlease/internal/testkit/apitest"
+	"github.com/seatlease/seatlease/internal/testkit/tabletest"
+)
+
+// lendASeat adds a seat to the license, and lends it for an hour to a site named plant.
+func (s site) lendASeat() (*apitest.Server, *httptest.Server) {
+	plant := apitest.NewSite(s.t, "plant", tabletest.Bolt(s.t), s.Server)
+	s.Change(s.lic, `{"seats":2}`)
+	s.Lend(s.lic, "plant", plant.Client, `"features":{"default":1}`, fmt.Sprintf(`"until":%q`, formatTime(time.Now().Add(time.Hour))))
+	server := httptest.NewServer(plant.Handler)
+	s.t.Cleanup(server.Close)
+	return plant, server
+}
+
+func TestAPausedJobContinuesAtTheVendorWhenItsSiteDies(t *testing.T) {
+	s := newSite(t)
+	_, plant := s.lendASeat()
+	w := s.run("echo started; read line", "--url", plant.URL+","+s.http.URL, "--on-loss", "pause", "--grace", "0s").await("started")
+	plant.Close()
+	w.await("the command continues").send("\n").exits(0)
+}
+
+func TestRunNamesASiteWhoseCertificateHasEnded(t *testing.T) {
+	s := newSite(t)
+	plant, server := s.lendASeat()
+	plant.Clock = 2 * time.Hour
+	s.run("true", "--url", server.URL).exits(exitRefused, "seatlease: The site plant gives no seats")
+	s.run("true", "--url", server.URL+","+s.http.URL).exits(0)
+}
