@@ -309,8 +309,10 @@ func TestAfterALongOutageAHolderAndAWaiterAreBackWithinOneTTL(t *testing.T) {
 			holder.Grace = time.Hour
 			seat := w.acquire(holder)
 			ctx, stop := context.WithCancel(t.Context())
+			var waiting sync.WaitGroup
+			defer waiting.Wait() // or it may release its place after the store has closed
 			defer stop()
-			go func() { _, _ = waiter.Wait(ctx) }()
+			waiting.Go(func() { _, _ = waiter.Wait(ctx) })
 			time.Sleep(time.Second)
 
 			w.spoil(unreachable)
