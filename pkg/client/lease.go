@@ -72,6 +72,10 @@ func (l Lease) heartbeatRequest() request {
 	return request{path: l.path() + "/heartbeat", bearer: *l.secret, grantedBy: l.from}
 }
 
+func (l Lease) releaseRequest() request {
+	return request{method: http.MethodDelete, path: l.path(), bearer: *l.secret, grantedBy: l.from}
+}
+
 // route leads to the lease's own service first. Once that is likely to be of no more
 // use, the other addresses are asked too, which shows whether they are other services.
 func (l Lease) route(timeout time.Duration) route {
@@ -86,7 +90,7 @@ func (c *Client) Checkout(ctx context.Context, idempotencyKey string) (Lease, er
 		return Lease{}, err
 	}
 	l, err := c.checkoutAt(ctx, route{}, idempotencyKey, leaseRequest{})
-	if errors.Is(err, errCertificateEnded) {
+	if errors.Is(err, errCertificateEnded) && l.secret != nil {
 		c.discard(ctx, l)
 	}
 	return zeroOnError(l, err)
@@ -106,8 +110,7 @@ func (c *Client) Release(ctx context.Context, l Lease) error {
 	if err := c.readyFor(l); err != nil {
 		return err
 	}
-	req := request{method: http.MethodDelete, path: l.path(), bearer: *l.secret, grantedBy: l.from}
-	_, err := c.fetch(ctx, route{first: l.from, stopsAtOverload: true}, req, nil)
+	_, err := c.fetch(ctx, route{first: l.from, stopsAtOverload: true}, l.releaseRequest(), nil)
 	return err
 }
 

@@ -22,7 +22,7 @@ func (c *Client) renewOrMove(ctx context.Context, held Lease, timeout time.Durat
 	}
 	moved, refusal := c.checkoutAt(ctx, route{except: held.from}, idempotencyKey, leaseRequest{})
 	if refusal == nil {
-		return requestResult{lease: moved, abandoned: held}
+		return requestResult{lease: moved, abandoned: held, keySpent: true}
 	}
 	// Another service's refusal ends no seat. The first may come back within the grace
 	// period, and the seats of a site that has stopped take a moment to return to the vendor.
@@ -48,7 +48,9 @@ func (s *session) abandon(l Lease) {
 func (c *Client) discard(ctx context.Context, l Lease) {
 	ctx, cancel := context.WithTimeout(ctx, releaseTimeout)
 	defer cancel()
-	_ = c.Release(ctx, l)
+	// The lease's id comes from the idempotency key, so the one that replaces it at
+	// another service may have the same. That service must not get this request.
+	_, _ = c.fetch(ctx, route{first: l.from, only: true, stopsAtOverload: true}, l.releaseRequest(), nil)
 }
 
 // maxQueueFailures is how often a waiter tries to join a queue that does not answer,

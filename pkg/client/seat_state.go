@@ -133,8 +133,7 @@ func (s *seatState) applyResult(result requestResult, now instant, grace time.Du
 	if !renewing && !wrongScheme(result.err) {
 		s.maybeGranted = shouldFailOver(result.err)
 	}
-	// The next checkout may be at another service, while this lease is still there.
-	if result.keySpent || result.err == nil && (!renewing || result.abandoned.secret != nil) {
+	if result.keySpent {
 		s.idempotencyKey = rand.Text()
 	}
 	switch {
