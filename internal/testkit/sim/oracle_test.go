@@ -37,6 +37,7 @@ type transaction struct {
 	by             *invocation
 	before         moment // which a reader may still see
 	idle           []pool.ID
+	ended          []pool.Lease
 	stored, seated []pool.Lease // the seated as they were before
 }
 
@@ -151,7 +152,7 @@ func (o *oracle) leaseChanged(txn *transaction, id pool.ID, item table.Item) {
 	old, existed := o.leases[id]
 	if item == nil {
 		if existed {
-			o.past[id].last = old
+			o.past[id].last, txn.ended = old, append(txn.ended, old)
 		}
 		delete(o.leases, id)
 		return
@@ -223,7 +224,7 @@ func (o *oracle) committed(txn *transaction) {
 	for _, id := range txn.idle {
 		o.leases[id] = o.past[id].last
 	}
-	o.checkGrants(txn.seated)
+	o.checkGrants(txn.seated, txn.ended)
 	for _, id := range txn.idle {
 		o.checkIdle(o.leases[id])
 		delete(o.leases, id)

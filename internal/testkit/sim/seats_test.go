@@ -198,7 +198,7 @@ func (o *oracle) checkCounts() {
 
 // checkGrants is the first promise. It goes by live leases alone: a holder whose
 // stored leases are all dead has no seat to share.
-func (o *oracle) checkGrants(seated []pool.Lease) {
+func (o *oracle) checkGrants(seated, ended []pool.Lease) {
 	// A server decides some time before its write lands.
 	live := func(lease pool.Lease) bool { return o.liveAt(lease, time.Now().Add(-slowestWrite)) }
 	isNew := func(lease pool.Lease) bool {
@@ -206,8 +206,9 @@ func (o *oracle) checkGrants(seated []pool.Lease) {
 	}
 	after := o.among(func(l pool.Lease) bool { return live(l) || isNew(l) })
 	hasSeat := map[string]bool{}
-	for _, lease := range after.leases {
-		hasSeat[after.seat(lease)] = hasSeat[after.seat(lease)] || !lease.Waiting() && !isNew(lease)
+	// A seat may pass from a holder's live lease to its next in one transaction.
+	for _, lease := range slices.Concat(after.leases, ended) {
+		hasSeat[after.seat(lease)] = hasSeat[after.seat(lease)] || !lease.Waiting() && !isNew(lease) && live(lease)
 	}
 	for _, lease := range seated {
 		if hasSeat[after.seat(lease)] {
