@@ -188,7 +188,7 @@ func (s *Service) answerGrant(status int, grant pool.Grant, req TokenRequest) (o
 		return out, nil
 	}
 	if site := grant.License.Installed; site != nil {
-		header := site.TokenHeaders[signing.Choose(site.VendorKeyIDs, req.Kids)]
+		header := site.TokenHeaders[signing.Choose(site.VendorKeys, req.Kids)]
 		out.Body.Token, err = s.Keyring.SignAtSite(site.Key.ID, header, grant.Claims(req.Nonce))
 	} else {
 		out.Body.Token, err = s.Keyring.Sign(grant.Claims(req.Nonce), req.Kids)

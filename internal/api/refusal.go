@@ -53,6 +53,10 @@ func explainNeverFits(e *pool.NeverFitsError) Problem {
 		problem.Group, problem.Detail = e.Group, fmt.Sprintf("%s, and the group %s may hold %d at most", asked, e.Group, e.Limit)
 	case e.Reason == pool.Reserved:
 		problem.Detail = fmt.Sprintf("%s, and the reserves of other groups leave %d at most", asked, e.Limit)
+	case e.AtSite:
+		problem.Detail = fmt.Sprintf("%s, and this site's share is %d", asked, e.Limit)
+	case e.Lent > 0:
+		problem.Detail = fmt.Sprintf("%s, and %d are lent to sites, which leaves %d here", asked, e.Lent, e.Limit)
 	default:
 		problem.Detail = fmt.Sprintf("%s, and the license allows %d at most", asked, e.Limit)
 	}
@@ -63,6 +67,8 @@ func explainUnlicensed(e *license.FeatureError) Problem {
 	detail := fmt.Sprintf("The license does not include the feature %s. Check the name, or ask the vendor for it.", e.Feature)
 	if e.Expired {
 		detail = fmt.Sprintf("The feature %s has expired. Ask the vendor to renew it.", e.Feature)
+	} else if e.AtSite {
+		detail = fmt.Sprintf("This site has no share of the feature %s. Check the name, or ask the vendor to lend it.", e.Feature)
 	}
 	return Problem{Status: 403, Code: "feature_not_licensed", Detail: detail, Feature: e.Feature}
 }

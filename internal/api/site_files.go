@@ -74,7 +74,7 @@ func (s *Service) certificateView(ctx context.Context, lic license.License) (*Ce
 		return nil, nil
 	}
 	warning, err := s.Sites.Warning(ctx, lic)
-	view := &Certificate{Site: c.Site, IssuedAt: c.Issued(), ExpiresAt: c.End(), VendorKeys: c.VendorKeyIDs, AnyMachine: c.Machine == "", Warning: warning}
+	view := &Certificate{Site: c.Site, IssuedAt: c.Issued(), ExpiresAt: c.End(), VendorKeys: c.VendorKeys, AnyMachine: c.Machine == "", Warning: warning}
 	if c.Renewal != nil {
 		view.VendorURL = c.Renewal.URL
 	}

@@ -28,6 +28,10 @@ type Certificate struct {
 	IssuedAtMilli int64 `json:"issued_at_ms"` // which orders a site's certificates
 	EndsAt        int64 `json:"ends_at"`
 
+	// VendorKeys has the ids of the keys that sign it, so that no one can add a signature
+	// and pass for the vendor with the next file. [Certificate.Sign] fills it in.
+	VendorKeys []string `json:"vendor_keys"`
+
 	Renewal *Renewal `json:"renewal,omitempty"` // absent for an offline site
 	License License  `json:"license"`
 }
@@ -82,6 +86,10 @@ type payload struct {
 
 // Sign returns the certificate with a signature by each of the vendor's keys, oldest first.
 func (c Certificate) Sign(keys []*ecdsa.PrivateKey) (Signed, error) {
+	c.VendorKeys = nil
+	for _, key := range keys {
+		c.VendorKeys = append(c.VendorKeys, jwk.From(&key.PublicKey).ID)
+	}
 	encoded, err := json.Marshal(payload{c})
 	if err != nil {
 		return Signed{}, err

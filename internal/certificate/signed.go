@@ -39,6 +39,9 @@ func ParseSigned(text string) (Signed, Certificate, error) {
 		}
 	}
 	certificate, err := ReadUnverified(signed.compact(signed.Signatures[0]))
+	if err == nil && !slices.Equal(certificate.VendorKeys, signed.KeyIDs()) {
+		return Signed{}, Certificate{}, errors.New("a signature has been added or removed")
+	}
 	return signed, certificate, err
 }
 

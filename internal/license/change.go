@@ -21,10 +21,12 @@ func (s *Store) Change(ctx context.Context, id string, edit func(*Terms) error, 
 		if l.Installed != nil {
 			return nil, ErrVendorOnly
 		}
+		before := l.Terms
+		l.Features = maps.Clone(l.Features)
 		if err := edit(&l.Terms); err != nil {
 			return nil, err
 		}
-		return nil, cmp.Or(l.normalize(), l.checkRenewedShares())
+		return nil, cmp.Or(l.normalize(), l.checkRenewedShares(before, table.At(s.now())))
 	})
 }
 
@@ -90,7 +92,6 @@ func (s *Store) changed(ctx context.Context, id string, pool PoolOps, edit func(
 		}
 		after := before
 		after.Version++
-		after.Features = maps.Clone(before.Features)
 		ops, err := edit(&after)
 		if errors.Is(err, ErrNoChange) {
 			return before, nil

@@ -44,15 +44,16 @@ func (t Terms) Feature(name string) (feature Feature, found bool) {
 type FeatureError struct {
 	Feature string
 	Expired bool
+	AtSite  bool // where the vendor's license may have it all the same
 }
 
 func (e *FeatureError) Error() string { return "the feature " + e.Feature + " is not licensed" }
 
 // Licenses is nil if the license has that feature at that moment, and otherwise a [FeatureError].
-func (t Terms) Licenses(name string, now table.Time) error {
-	feature, found := t.Feature(name)
+func (l License) Licenses(name string, now table.Time) error {
+	feature, found := l.Feature(name)
 	if !found || feature.ExpiresAt != nil && now >= *feature.ExpiresAt {
-		return &FeatureError{Feature: name, Expired: found}
+		return &FeatureError{Feature: name, Expired: found, AtSite: l.Installed != nil}
 	}
 	return nil
 }
@@ -98,10 +99,10 @@ func (d Draw) IsSingleSeat() bool { return len(d) <= 1 && d.Seats(d.Features()[0
 // that the first stored format can express.
 func (d Draw) IsPlain() bool { return len(d) <= 1 && d.Seats(Default) == 1 }
 
-// Covers is [Terms.Licenses] for all the features of a draw.
-func (t Terms) Covers(draw Draw, now table.Time) error {
+// Covers is [License.Licenses] for all the features of a draw.
+func (l License) Covers(draw Draw, now table.Time) error {
 	for _, name := range draw.Features() {
-		if err := t.Licenses(name, now); err != nil {
+		if err := l.Licenses(name, now); err != nil {
 			return err
 		}
 	}

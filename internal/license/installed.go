@@ -22,8 +22,7 @@ type Installed struct {
 	certificate.Certificate
 	Signed certificate.Signed
 
-	// VendorKeyIDs has the keys that signed it, oldest first, and TokenHeaders a header for each.
-	VendorKeyIDs, TokenHeaders []string
+	TokenHeaders []string // one for each of the vendor's keys
 
 	terms    Terms
 	mismatch error // why it is not for this service
@@ -88,7 +87,7 @@ func (s *Store) applyCertificate(l *License) error {
 			return fmt.Errorf("the certificate of license %s is damaged: %w", l.ID, err)
 		}
 		installed = &Installed{
-			Certificate: c, Signed: signed, VendorKeyIDs: signed.KeyIDs(), TokenHeaders: signed.TokenHeaders(c.Key.ID),
+			Certificate: c, Signed: signed, TokenHeaders: signed.TokenHeaders(c.Key.ID),
 			terms: termsFrom(c.License), mismatch: s.Identity.Check(c),
 		}
 		s.certificates.put(l.Certificate, installed, len(l.Certificate))
@@ -97,6 +96,7 @@ func (s *Store) applyCertificate(l *License) error {
 		return fmt.Errorf("license %s has the certificate of another license", l.ID)
 	}
 	l.Installed, l.Terms, l.KeyHash, l.KeyNumber = installed, installed.terms, installed.License.KeyHash, installed.License.KeyNumber
+	l.Sites = nil // A site has none of its own, whatever an edited export says.
 	return nil
 }
 

@@ -122,31 +122,44 @@ func (s *Store) ChangeSites(ctx context.Context, id string, edit func(*License) 
 			return nil, err
 		}
 		l.Lent = LentAt(l.Sites, now)
-		return nil, l.checkRenewedShares()
+		return nil, l.checkRenewedShares(l.Terms, now)
 	})
 }
 
 // IsGone reports whether the site was ended, and has nothing lent any more.
 func (s Site) IsGone(now table.Time) bool { return s.Ended && len(s.LentAt(now)) == 0 }
 
-// checkRenewedShares refuses terms below the shares that sites go on renewing.
-func (l License) checkRenewedShares() error {
-	shares, sites := map[string]int{}, map[string][]string{}
+// checkRenewedShares refuses terms below the shares that sites go on renewing. Seats that
+// are being lowered from before must also leave room for what the other sites still have.
+func (l License) checkRenewedShares(before Terms, now table.Time) error {
+	renewed := map[string]bool{}
 	for _, site := range l.Sites {
-		for feature, seats := range site.Share {
-			if site.IsRenewed() {
-				shares[feature], sites[feature] = shares[feature]+seats, append(sites[feature], fmt.Sprintf("%s has %d", site.Name, seats))
-			}
+		for name := range site.Share {
+			renewed[name] = renewed[name] || site.IsRenewed()
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(shares)) {
-		if feature, _ := l.Feature(name); feature.Seats < shares[name] {
+	for _, name := range slices.Sorted(maps.Keys(renewed)) {
+		feature, _ := l.Feature(name)
+		earlier, _ := before.Feature(name)
+		total, holders := 0, []string(nil)
+		for _, site := range l.Sites {
+			seats := 0
+			if site.IsRenewed() {
+				seats = site.Share[name]
+			} else if feature.Seats < earlier.Seats {
+				seats = site.LentAt(now)[name]
+			}
+			if total += seats; seats > 0 {
+				holders = append(holders, fmt.Sprintf("%s has %d", site.Name, seats))
+			}
+		}
+		if renewed[name] && feature.Seats < total {
 			field := "features." + name
 			if name == Default {
 				field = "seats"
 			}
-			return invalid.Field(field, "%d seats are fewer than the %d that connected sites renew (%s); lower their shares or end them first",
-				feature.Seats, shares[name], strings.Join(sites[name], ", "))
+			return invalid.Field(field, "%d seats are fewer than the %d that sites would go on having (%s); lower the shares of the connected ones, or end them, first",
+				feature.Seats, total, strings.Join(holders, ", "))
 		}
 	}
 	return nil

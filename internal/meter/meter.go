@@ -166,8 +166,10 @@ func authorize(key license.Key, lic license.License, loadErr error) error {
 
 // List returns a page of a license's meters by name, and the cursor of the next.
 func (ms *Meters) List(ctx context.Context, licenseID, cursor string, limit int) (views []View, next string, err error) {
-	if _, err := ms.licenses.Get(ctx, licenseID); err != nil {
+	if lic, err := ms.licenses.Get(ctx, licenseID); err != nil {
 		return nil, "", err
+	} else if lic.Installed != nil {
+		return nil, "", ErrAtSite
 	}
 	meters, more, err := table.Take(table.Each[Meter](ms.table.Query(ctx, table.Range{Partition: partition(licenseID), After: cursor})), limit)
 	for _, m := range meters {

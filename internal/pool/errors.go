@@ -59,8 +59,9 @@ var ErrSitesUnknown = errors.New("the client does not know of sites")
 // NeverFitsError means that a request would not be seated even in an empty pool.
 type NeverFitsError struct {
 	Shortage
-	Group        string // the holder's
-	Asked, Limit int    // seats of that feature
+	Group              string // the holder's
+	Asked, Limit, Lent int    // seats of that feature
+	AtSite             bool
 }
 
 func (e *NeverFitsError) Error() string {

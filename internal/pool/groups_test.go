@@ -42,6 +42,17 @@ func TestAGroupAtItsMaxQueuesWithoutHoldingOthersUp(t *testing.T) {
 	})
 }
 
+func TestAWaiterThatWouldPutItsGroupOverItsMaxIsOwedNothing(t *testing.T) {
+	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
+		lic := s.NewLicense(8)
+		setGroups(s, lic, group("ci", `"max":{"default":3}`))
+		s.Seat(lic, "ci-1", draw("default=2"))
+		s.Queue(lic, "ci-2", draw("default=2"))
+		expect.Equal(t, why(s.Checkout(lic, "ci-3")), "default owed")
+		s.Seat(lic, "ada", draw("default=6"))
+	})
+}
+
 func TestAReserveIsKeptForItsGroupEvenFromAnEarlierWaiter(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
 		lic := s.NewLicense(0, selling("gui=3"))

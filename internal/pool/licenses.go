@@ -77,19 +77,17 @@ func (p *Pools) counterOpsForChange(ctx context.Context, before, after license.L
 		changes = append(changes, table.Set(attrFormat, after.Format))
 	}
 	op := table.Update(CounterKey(after.ID), changes...)
-	if after.Installed != nil {
-		// A site cannot refuse its vendor's terms. It has no cap per holder, without which
-		// leases can be counted in both ways at once, and it ends those of a removed feature.
-		return []table.Op{op}, nil
+	// A site cannot refuse its vendor's terms. It ends the leases of a removed feature, and lends nothing.
+	if after.Installed == nil {
+		var err error
+		if err = p.checkAddedFeatures(ctx, before, after); err == nil {
+			op, err = p.takingLentSeats(ctx, op, before, after)
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
-	if err := p.checkAddedFeatures(ctx, before, after); err != nil {
-		return nil, err
-	}
-	op, err := p.takingLentSeats(ctx, op, before, after)
-	if err != nil {
-		return nil, err
-	}
-	if field := fieldNeedingEmptyPool(before.Terms, after.Terms); field != "" {
+	if field := fieldNeedingEmptyPool(before, after); field != "" {
 		if err := p.checkEmpty(ctx, after.ID, field); err != nil {
 			return nil, err
 		}
@@ -100,8 +98,12 @@ func (p *Pools) counterOpsForChange(ctx context.Context, before, after license.L
 
 // fieldNeedingEmptyPool names the field, if any, whose change would miscount the
 // leases that were granted before it.
-func fieldNeedingEmptyPool(before, after license.Terms) string {
+func fieldNeedingEmptyPool(before, after license.License) string {
 	switch {
+	case after.Installed != nil && !after.Installed.Signed.SharesKeyWith(before.Installed.Signed):
+		return fieldNewVendorKey // Anyone can sign terms that free the vendor's loans, or let leases share a seat.
+	case after.Installed != nil:
+		return "" // It has no cap per holder, without which leases can be counted in both ways at once.
 	case after.CountBy != before.CountBy:
 		return "count_by"
 	case after.CountsHolders() && !before.CountsHolders():
@@ -109,6 +111,8 @@ func fieldNeedingEmptyPool(before, after license.Terms) string {
 	}
 	return ""
 }
+
+const fieldNewVendorKey = "new_vendor_key"
 
 // checkAddedFeatures refuses to add a feature again while leases from before its removal
 // are counted, since they would come back to life. No new one can come meanwhile.
@@ -139,10 +143,13 @@ func (p *Pools) loadSwept(ctx context.Context, licenseID string) (Pool, error) {
 
 func (p *Pools) checkEmpty(ctx context.Context, licenseID, field string) error {
 	pool, err := p.loadSwept(ctx, licenseID)
-	if err == nil && pool.Counter.size() > 0 {
-		return invalid.Field(field, "this change needs a pool without leases, because the present ones are not counted that way; "+
-			"wait until it is empty, or suspend the license and revoke them all; "+
-			"borrowed ones stay until they expire, unless the license has early_return")
+	switch {
+	case err != nil || pool.Counter.size() == 0:
+		return err
+	case field == fieldNewVendorKey:
+		return invalid.Field("file", "is signed by another key, and so can be installed only while the license has no leases; revoke them all, and wait for any loans to expire")
 	}
-	return err
+	return invalid.Field(field, "this change needs a pool without leases, because the present ones are not counted that way; "+
+		"wait until it is empty, or suspend the license and revoke them all; "+
+		"borrowed ones stay until they expire, unless the license has early_return")
 }

@@ -172,7 +172,7 @@ func (r *trial) checkout() {
 	j := &job{holder: pick(r.dice, trialHolders), draw: map[string]int{}}
 	j.group = r.groupOf(j.holder)
 	for range 1 + r.dice.IntN(2) {
-		j.draw[pick(r.dice, trialFeatures)] = pick(r.dice, []int{1, 1, 1, 2, 3})
+		j.draw[pick(r.dice, trialFeatures)] = pick(r.dice, []int{1, 1, 2, 2, 3})
 	}
 	waits := r.dice.IntN(4) > 0
 	answer := r.s.Checkout(r.lic, j.holder, `"features":`+encode(j.draw), fmt.Sprintf(`"wait":%t`, waits))
@@ -221,7 +221,7 @@ func (r *trial) heartbeat(j *job) {
 }
 
 func (r *trial) changeFeature(feature string) {
-	seats, overdraft := r.dice.IntN(6), r.dice.IntN(2)
+	seats, overdraft := pick(r.dice, []int{0, 1, 3, 4, 6, 8}), r.dice.IntN(2)
 	terms := fmt.Sprintf(`{"seats":%d,"overdraft":%d}`, seats, overdraft)
 	_, licensed := r.capacity[feature]
 	removes := licensed && feature != "default" && r.dice.IntN(8) == 0
@@ -257,8 +257,8 @@ func (r *trial) changeRules() {
 				g.Reserve[feature] = min(unreserved[feature], 1+r.dice.IntN(2))
 				unreserved[feature] -= g.Reserve[feature]
 			}
-			if r.dice.IntN(3) == 0 {
-				g.Max[feature] = g.Reserve[feature] + r.dice.IntN(3)
+			if r.dice.IntN(2) == 0 {
+				g.Max[feature] = g.Reserve[feature] + pick(r.dice, []int{0, 1, 2, 2, 3, 3})
 			}
 		}
 		groups = append(groups, g)

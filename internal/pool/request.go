@@ -94,7 +94,7 @@ func (r Request) checkLoan(lic license.License, group license.Group, now table.T
 	}
 	vendorKeys, site := r.ServiceKeys, lic.Installed
 	if site != nil {
-		vendorKeys = site.VendorKeyIDs
+		vendorKeys = site.VendorKeys
 	}
 	switch {
 	case r.BorrowSeconds == 0:

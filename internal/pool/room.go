@@ -101,7 +101,10 @@ func (s supply) checkEverFits(lease Lease) error {
 	}
 	l := line{short.Feature, lease.Group}
 	limit := map[Reason]int{GroupAtMax: s.underMax(l), Held: s.free(l.feature), Reserved: s.available(l)}[short.Reason]
-	return &NeverFitsError{Shortage: short, Group: lease.Group, Asked: lease.Features.Seats(l.feature), Limit: limit}
+	return &NeverFitsError{
+		Shortage: short, Group: lease.Group, Asked: lease.Features.Seats(l.feature), Limit: limit,
+		Lent: s.terms.Lent[l.feature], AtSite: s.terms.Installed != nil,
+	}
 }
 
 // openLines returns, in order, the lines in which someone waits although there is room.

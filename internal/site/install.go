@@ -3,7 +3,6 @@ package site
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/seatlease/seatlease/internal/certificate"
@@ -79,7 +78,7 @@ func checkSuccessor(present license.License, signed certificate.Signed, c certif
 		return invalid.Field("file", "is signed by another key than the installed one; if the vendor has replaced all of its keys, say so with new_vendor_key")
 	case !signed.SharesKeyWith(installed.Signed):
 		return nil // The time of a certificate that may have been a forgery orders nothing.
-	case signed.Payload == installed.Signed.Payload && slices.Equal(signed.KeyIDs(), installed.VendorKeyIDs):
+	case signed.Payload == installed.Signed.Payload:
 		return errAlreadyInstalled
 	case c.IssuedAtMilli < installed.IssuedAtMilli:
 		return invalid.Field("file", "is older than the installed one: it was issued at %s, and that at %s",

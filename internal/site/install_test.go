@@ -2,15 +2,23 @@ package site_test
 
 import (
 	"bytes"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/golang-jwt/jwt/v5"
+
 	"github.com/seatlease/seatlease/internal/api"
 	"github.com/seatlease/seatlease/internal/backup"
+	"github.com/seatlease/seatlease/internal/certificate"
 	"github.com/seatlease/seatlease/internal/host"
 	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/table"
@@ -44,6 +52,7 @@ func TestOnlyTheRulesAreTheSitesToChange(t *testing.T) {
 		}
 		for _, answer := range []apitest.Answer{
 			p.site.Admin("PUT", p.path("/meters/renders"), `{"daily_credits":5}`), p.site.Do("POST", "/v1/meters/renders/usage", p.lic.Key, `{"amount":1}`),
+			p.site.Admin("GET", p.path("/meters"), ""),
 		} {
 			expect.Contains(t, answer.Fails(404, "not_found").Detail, "meters stay with the vendor")
 		}
@@ -155,6 +164,55 @@ func TestTwoFirstInstallsLoseNoLease(t *testing.T) {
 	})
 }
 
+func TestTermsThatAnotherKeyHasSignedNeverMeetTheVendorsLeases(t *testing.T) {
+	eachPair(t, func(t *testing.T, p pair) {
+		genuine := p.lend(seats(1), until(24*time.Hour), `"loans":true`)
+		signed, c, err := certificate.ParseFile(genuine)
+		expect.OK(t, err)
+		key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+		expect.OK(t, err)
+		c.License.EarlyReturn, c.License.CountBy = true, "holder"
+		forged, err := c.Sign([]*ecdsa.PrivateKey{key})
+		expect.OK(t, err)
+		replace := func(file string) apitest.Answer {
+			return p.site.Admin("POST", "/site/files", encode(api.Installation{File: file, NewVendorKey: true}))
+		}
+
+		// Adding a signature to the vendor's own file makes no key one of the vendor's.
+		added := forged.Signatures[0]
+		header := fmt.Appendf(nil, `{"alg":"ES256","kid":"seatlease-certificate:%s","typ":"seatlease-certificate"}`, added.Key.ID)
+		signature, err := jwt.SigningMethodES256.Sign(base64.RawURLEncoding.EncodeToString(header)+"."+signed.Payload, key)
+		expect.OK(t, err)
+		added.Value = base64.RawURLEncoding.EncodeToString(signature)
+		signed.Signatures = append(signed.Signatures, added)
+		expect.Contains(t, replace(certificate.File(signed, c)).Fails(422, "invalid_request").Detail, "a signature has been added")
+
+		p.site.Seat(p.lic, "ada", `"borrow_seconds":3600`)
+		expect.Contains(t, replace(certificate.File(forged, c)).Fails(422, "invalid_request").Detail, "only while the license has no leases")
+
+		time.Sleep(2 * time.Hour)
+		replace(certificate.File(forged, c)).Is(200)
+		p.site.Seat(p.lic, "ada")
+		p.site.Seat(p.lic, "ada")
+		replace(genuine).Fails(422, "invalid_request")
+		p.site.RevokeMany(p.lic, "all")
+		replace(genuine).Is(200)
+		p.fill(p.site, 1)
+	})
+}
+
+func TestAnOfflineSiteHearsOfASuspensionWithItsNextFile(t *testing.T) {
+	eachPair(t, func(t *testing.T, p pair) {
+		p.lend(seats(1), until(time.Hour))
+		p.vendor.Change(p.lic, `{"status":"suspended"}`)
+		p.site.Seat(p.lic, "ada")
+		p.lend(seats(1), until(time.Hour))
+		p.site.Checkout(p.lic, "bob").Fails(403, "license_suspended")
+		p.vendor.Change(p.lic, `{"expires_at":"2001-01-01T00:00:00Z"}`)
+		expect.Contains(t, p.issue(seats(1), until(time.Hour)).Fails(422, "invalid_request").Detail, "has expired")
+	})
+}
+
 // reimport exports a site, and serves the export from a new store.
 func (p pair) reimport() *apitest.Server {
 	p.t.Helper()
@@ -192,8 +250,13 @@ func TestEditedDataGetsNoMoreFromASite(t *testing.T) {
 			put := table.Op{Key: item.Key(), Action: table.ActionPut, Item: item}
 			expect.OK(t, p.site.Store.Write(t.Context(), put, table.Delete(table.Key{Partition: "ended#" + id, Sort: "ended"})))
 		}
-		_, err := p.site.Store.Update(t.Context(), table.Update(license.ItemKey(p.lic.ID), table.Set("seats", 1000), table.Set("overdraft", 1000)))
+		stored, err := table.GetOne[license.License](t.Context(), p.site.Store, license.ItemKey(p.lic.ID))
 		expect.OK(t, err)
+		stored.Seats, stored.Overdraft = 1000, 1000
+		for _, overflowing := range []int{math.MaxInt, math.MaxInt - 1000} {
+			stored.Sites = append(stored.Sites, license.Site{Issued: []license.Issued{{Seats: map[string]int{"default": overflowing}, CountedUntil: math.MaxInt64}}})
+		}
+		expect.OK(t, p.site.Store.Write(t.Context(), table.Put(license.ItemKey(p.lic.ID), stored)))
 		expect.OK(t, p.site.Store.Write(t.Context(), table.Delete(table.Key{Partition: "installed", Sort: p.lic.ID})))
 
 		restored := p.reimport()

@@ -48,7 +48,11 @@ func (s *Sites) Issue(ctx context.Context, licenseID string, order Order) (lic l
 	}
 	lic, err = s.Pools.ChangeSites(ctx, licenseID, func(l *license.License) error {
 		now := s.now()
-		if err := cmp.Or(l.Usable(now), checkShare(*l, wanted, now)); err != nil {
+		// A suspended license is issued as such, since that is how an offline site hears of it.
+		if l.Cap(now+1, nil) <= now {
+			return invalid.Field("license", "has expired; give it a later expiry first")
+		}
+		if err := checkShare(*l, wanted, now); err != nil {
 			return err
 		}
 		site, err := place(l, wanted)

@@ -89,6 +89,10 @@ func TestTermsBelowTheSharesThatAreRenewedAreRefused(t *testing.T) {
 		for _, terms := range []string{`{"seats":2}`, `{"features":{"hpc":{"seats":7}}}`, `{"features":{"hpc":null}}`} {
 			expect.Contains(t, p.vendor.Admin("PATCH", p.path(""), terms).Fails(422, "invalid_request").Detail, "lab has")
 		}
+		plant := apitest.NewSite(t, "plant", tabletest.Bolt(t), p.vendor)
+		p.vendor.Lend(p.lic, "plant", plant.Client, seats(2), until(time.Minute))
+		expect.Contains(t, p.vendor.Admin("PATCH", p.path(""), `{"seats":4}`).Fails(422, "invalid_request").Detail, "lab has 3, plant has 2")
+		p.pass(2)
 		p.vendor.Change(p.lic, `{"seats":3}`)
 
 		// An offline site keeps what it has, and gets no more time for more than is sold.

@@ -94,7 +94,8 @@ func (s *Sites) maintain(ctx context.Context, st state) (upkeep, error) {
 		return upkeep{endsAt: math.MaxInt64, due: nextTry(lic.Installed.Certificate, st.TriedAt)}, nil
 	}
 	text := warning(lic, st.Failure, now)
-	if text != "" && now > st.WarnedAt.Add(warnEvery) {
+	end := table.At(lic.Installed.End())
+	if justEnded := st.WarnedAt < end && end <= now; text != "" && (justEnded || now > st.WarnedAt.Add(warnEvery)) {
 		s.Log.WarnContext(ctx, text, "license", lic.ID, "site", lic.Installed.Site)
 		_, err = s.Table.Update(ctx, table.Update(stateKey(lic.ID), table.Set(attrWarnedAt, now)))
 	}
@@ -112,6 +113,9 @@ func nextTry(c certificate.Certificate, triedAt table.Time) table.Time {
 		return never
 	}
 	pause := min(max(time.Duration(c.Renewal.LastsSeconds)*time.Second/20, time.Second), longestPause)
+	if c.License.Suspended {
+		return triedAt.Add(pause) // No one can work until it hears that this is over.
+	}
 	return max(table.At(c.Issued().Add(length(c)/4)), triedAt.Add(pause))
 }
 

@@ -39,7 +39,7 @@ func TestAConnectedSiteFollowsItsVendor(t *testing.T) {
 
 		p.vendor.Change(p.lic, `{"status":"active"}`)
 		renewed := p.vendor.ReplaceKey(p.lic)
-		p.pass(2)
+		p.pass(1) // which is sooner than it would renew if it were not suspended
 		p.site.Heartbeat(leases[0]).Fails(410, "lease_revoked")
 		p.site.Checkout(p.lic, "ada").Fails(401, "invalid_credentials")
 		p.site.Seat(renewed, "ada")
@@ -78,6 +78,7 @@ func TestASiteRidesOutHalfACertificateWithoutItsVendorAndStopsAtItsEnd(t *testin
 		work(11)
 		p.pass(1)
 		p.site.Heartbeat(ada).Fails(403, "license_expired")
+		expect.Contains(t, log.String(), "No seat is given")
 
 		// The vendor has given the seats to others meanwhile, so the site must wait for them.
 		restore()

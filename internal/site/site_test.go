@@ -114,7 +114,9 @@ func TestASiteServesItsShareAndTheVendorTheRest(t *testing.T) {
 		claims, err := verify(t, p.site.Seat(p.lic, "ada", `"features":{"hpc":12}`).Token)
 		expect.OK(t, err)
 		expect.Equal(t, []any{claims.Site, claims.Entitlements, claims.SiteExpiresAt}, []any{"lab", []string{"export"}, p.sites()[0].ExpiresAt.Unix()})
-		p.site.Checkout(p.lic, "ada", `"features":{"gui":1}`).Fails(403, "feature_not_licensed")
+		expect.Contains(t, p.site.Checkout(p.lic, "ada", `"features":{"gui":1}`).Fails(403, "feature_not_licensed").Detail, "site has no share")
+		expect.Contains(t, p.site.Checkout(p.lic, "ada", `"features":{"hpc":13}`).Fails(422, "invalid_request").Detail, "site's share is 12")
+		expect.Contains(t, p.vendor.Checkout(p.lic, "ada", `"features":{"hpc":5}`).Fails(422, "invalid_request").Detail, "12 are lent")
 
 		shown := p.vendor.Show(p.lic)
 		expect.Equal(t, []int{shown.Lent, shown.Features["hpc"].Lent, shown.Features["gui"].Lent}, []int{2, 12, 0})

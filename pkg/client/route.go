@@ -109,8 +109,9 @@ func (c *Client) confined(r route, addr *address, attempt attemptFunc) attemptFu
 
 // refusedOnlyHere reports whether another service might grant a checkout that got err.
 // It might have free seats, the license, the feature, a larger share or the right to lend.
+// And a site hears only with its next certificate that a suspension is over.
 func refusedOnlyHere(err error) bool {
-	return atCapacity(err) || siteStopped(err) || lacksLicense(err) || errors.Is(err, ErrFeatureNotLicensed) || beyondTerms(err)
+	return atCapacity(err) || siteStopped(err) || errors.Is(err, ErrSuspended) || lacksLicense(err) || errors.Is(err, ErrFeatureNotLicensed) || beyondTerms(err)
 }
 
 func lacksLicense(err error) bool { return errors.Is(err, ErrInvalidKey) }
