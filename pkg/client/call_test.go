@@ -1,6 +1,8 @@
 package client_test
 
 import (
+	"io"
+	"log"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -75,4 +77,14 @@ func TestShortLivedClientsShareConnections(t *testing.T) {
 	if n := connections.Load(); n > 20 {
 		t.Errorf("100 clients opened %d connections", n)
 	}
+}
+
+func TestPlainHTTPToAServerWithTLSSaysToUseHTTPS(t *testing.T) {
+	server := httptest.NewUnstartedServer(http.NotFoundHandler())
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
+	defer server.Close()
+	_, err := (&client.Client{URLs: []string{"http://" + server.Listener.Addr().String()}, Key: "key", SkipVerify: true}).Pool(t.Context())
+	expect.Error(t, err, client.ErrUnavailable)
+	expect.Contains(t, err.Error(), "start its address with https://")
 }

@@ -175,7 +175,7 @@ func (r route) usefulness(err error) int {
 	ranked := []bool{
 		leaseEnded(err) || errors.Is(err, ErrIdle),
 		atCapacity(err),
-		!r.goesOnAfter(err),
+		!r.goesOnAfter(err) || errors.Is(err, ErrSuspended),
 		overloaded(err),
 		shouldFailOver(err) && !isOtherService(err),
 		siteStopped(err),

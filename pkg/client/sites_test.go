@@ -166,6 +166,11 @@ func TestACheckoutGoesOnToTheNextService(t *testing.T) {
 		"expired":    func(r *regions) { r.lend(`{"hpc":2}`, time.Hour); time.Sleep(time.Hour) },
 		"silent":     func(r *regions) { r.lend(`{"hpc":2}`, day); r.fail("site", blackHole) },
 		"overloaded": func(r *regions) { r.lend(`{"hpc":2}`, day); r.fail("site", answering(429, "")) },
+		"suspended until it hears otherwise": func(r *regions) {
+			r.Change(r.lic, `{"status":"suspended"}`)
+			r.lend(`{"hpc":2}`, day)
+			r.Change(r.lic, `{"status":"active"}`)
+		},
 		"full": func(r *regions) {
 			r.lend(`{"hpc":2}`, day)
 			r.acquire(drawing(r.at("site"), features{"hpc": 1}))
@@ -191,6 +196,10 @@ func TestTheRefusalThatWaitingCanCureWins(t *testing.T) {
 		_ = r.refusal(r.at("site", "vendor"), client.ErrNoSeats)
 		_ = r.refusal(r.at("vendor", "site"), client.ErrNoSeats)
 		_ = r.refusal(drawing(r.at("site", "vendor"), features{"mesh": 1}), client.ErrFeatureNotLicensed)
+
+		r.Change(r.lic, `{"status":"suspended"}`)
+		r.fail("site", blackHole)
+		_ = r.refusal(r.at("vendor", "site"), client.ErrSuspended)
 	})
 }
 
