@@ -36,14 +36,20 @@ type Counter struct {
 }
 
 func decodeCounter(item table.Item) (Counter, error) {
-	counter, err := table.Decode[Counter](item)
-	counter.counts.of = map[count]int{}
-	for attribute := range item {
-		if name, isCount := parseCount(attribute); isCount {
+	// The decoder is slow to pass over attributes that it has no field for, so it gets none of those.
+	fields, of := table.Item{}, make(map[count]int, len(item))
+	for attribute, value := range item {
+		name, isCount := parseCount(attribute)
+		if isCount {
 			n, _ := item.Number(attribute)
-			counter.counts.of[name] = int(n)
+			of[name] = int(n)
+		}
+		if !isCount || attribute == attrUsed || attribute == attrWaiting {
+			fields[attribute] = value
 		}
 	}
+	counter, err := table.Decode[Counter](fields)
+	counter.counts.of = of
 	return counter, err
 }
 

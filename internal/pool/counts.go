@@ -84,8 +84,10 @@ type counts struct {
 func newCounts() counts { return counts{map[count]int{}, map[string]holderCount{}} }
 
 func (c counts) clone() counts {
-	clone := counts{make(map[count]int, len(c.of)), make(map[string]holderCount, len(c.holders))}
-	maps.Copy(clone.of, c.of)
+	clone := newCounts()
+	if c.of != nil {
+		clone.of = maps.Clone(c.of)
+	}
 	maps.Copy(clone.holders, c.holders)
 	return clone
 }
