@@ -157,12 +157,13 @@ func responseError(resp *http.Response, body []byte, host string) *Error {
 		Site      string `json:"site"`
 		Balance
 	}
-	if json.Unmarshal(body, &problem) == nil && problem.Status == resp.StatusCode && problem.Code != "" && problem.RequestID != "" {
+	switch {
+	case json.Unmarshal(body, &problem) == nil && problem.Status == resp.StatusCode && problem.Code != "" && problem.RequestID != "":
 		refused.Code, refused.Detail, refused.RequestID, refused.Balance = problem.Code, problem.Detail, problem.RequestID, problem.Balance
 		refused.Feature, refused.Group, refused.Reason, refused.Site = problem.Feature, problem.Group, problem.Reason, problem.Site
-	} else if resp.StatusCode == http.StatusBadRequest && bytes.Contains(body, []byte("HTTPS")) {
+	case resp.StatusCode == http.StatusBadRequest && bytes.Contains(body, []byte("HTTPS")):
 		refused.Detail = host + " expects HTTPS; start its address with https://"
-	} else {
+	default:
 		refused.Detail = fmt.Sprintf("HTTP %d from %s is not the service's answer; a proxy, gateway or sign-in page may be in the way", resp.StatusCode, host)
 	}
 	return refused
