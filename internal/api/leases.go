@@ -53,6 +53,8 @@ type CheckoutRequest struct {
 	Holder  string `json:"holder" minLength:"1" maxLength:"256" example:"ada@laptop" doc:"Shown to teammates and administrators."`
 	Product string `json:"product,omitempty" maxLength:"128" doc:"If given, a key for another product is refused."`
 
+	BuildDate string `json:"build_date,omitempty" format:"date" doc:"When the application was built. It is refused if that is after the license's maintenance_until."`
+
 	Features map[string]int `json:"features,omitempty" doc:"Seats by feature, up to 8 names: all of them or none. Left out, it is one of the license's own, which are named default."`
 
 	Wait          bool   `json:"wait,omitempty" doc:"Join the queue if no seat is free, and poll by heartbeat."`
@@ -110,6 +112,7 @@ func (s *Service) checkout(ctx context.Context, in *checkoutInput) (*leaseAnswer
 		IdempotencyKey: in.IdempotencyKey,
 		Holder:         in.Body.Holder,
 		Product:        in.Body.Product,
+		BuildDate:      in.Body.BuildDate,
 		TrustedKeys:    in.Body.Kids,
 		ServiceKeys:    s.Keyring.KeyIDs(),
 		KnowsSites:     in.Sites == "1",

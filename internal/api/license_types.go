@@ -24,6 +24,8 @@ type Terms struct {
 	TTLSeconds   Field[int]               `json:"ttl_seconds,omitzero" minimum:"2" maximum:"86400" doc:"How long a lease lives without a heartbeat. Default: 180."`
 	SkewSeconds  Field[int]               `json:"skew_seconds,omitzero" minimum:"1" maximum:"300" doc:"How long after its expiry a lease still counts. Default: 5."`
 
+	MaintenanceUntil Field[string] `json:"maintenance_until,omitzero" format:"date" doc:"The date of the last build that may run. Default: any build."`
+
 	Overdraft Field[int]            `json:"overdraft,omitzero" minimum:"0" maximum:"100000" doc:"Seats that are granted beyond seats, and reported apart. Default: 0."`
 	Features  Field[FeatureChanges] `json:"features,omitzero" doc:"Further kinds of seat, up to 64. They are merged by name, and null removes one."`
 
@@ -61,6 +63,7 @@ func (t Terms) applyTo(terms *license.Terms) error {
 	t.MaxBorrowSeconds.Assign(&terms.MaxBorrowSeconds)
 	t.EarlyReturn.Assign(&terms.EarlyReturn)
 	assignExpiry(t.ExpiresAt, &terms.ExpiresAt)
+	t.MaintenanceUntil.Assign(&terms.MaintenanceUntil)
 	t.Overdraft.Assign(&terms.Overdraft)
 	if t.Features.isNull() {
 		terms.Features = nil
@@ -103,6 +106,7 @@ type License struct {
 	Features         map[string]Feature `json:"features,omitempty" doc:"By name. The figures above are of the license's own seats."`
 	Status           license.Status     `json:"status" enum:"active,suspended"`
 	ExpiresAt        *time.Time         `json:"expires_at"`
+	MaintenanceUntil string             `json:"maintenance_until,omitempty" format:"date"`
 	TTLSeconds       int                `json:"ttl_seconds"`
 	SkewSeconds      int                `json:"skew_seconds"`
 	CountBy          license.CountBy    `json:"count_by" enum:"lease,holder"`
@@ -130,6 +134,7 @@ func licenseView(s pool.Status) License {
 		SeatDetails:      own.SeatDetails,
 		Features:         featureViews(s),
 		ExpiresAt:        expiryView(s.ExpiresAt),
+		MaintenanceUntil: s.MaintenanceUntil,
 		Status:           s.Status,
 		TTLSeconds:       s.TTLSeconds,
 		SkewSeconds:      s.SkewSeconds,

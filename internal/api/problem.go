@@ -29,7 +29,7 @@ type Problem struct {
 	Feature   string `json:"feature,omitempty" doc:"The feature that a checkout was refused for."`
 	Reason    string `json:"reason,omitempty" enum:"held,reserved,owed" doc:"With no_seats and feature: whether its seats are held, reserved for other groups, or owed to a waiter."`
 	Group     string `json:"group,omitempty" doc:"The holder's group, if its max is why a checkout was refused."`
-	Site      string `json:"site,omitempty" doc:"With license_expired: it is this site's certificate that gives no service, so another address may."`
+	Site      string `json:"site,omitempty" doc:"With license_expired, or a meter's not_found: only this site cannot serve the request, so another address may."`
 
 	// With insufficient_credits: the balance.
 	Daily        *int64 `json:"daily,omitempty"`
@@ -71,7 +71,6 @@ var meanings = []struct {
 	{site.ErrNotRenewed, 403, "forbidden", "The site has been ended, or made an offline one, so it gets no further certificate. Contact the vendor."},
 	{pool.ErrSitesUnknown, 422, "invalid_request", "This server is a site, whose leases this version of the application cannot verify. Update the application. (A client that can sends the header Seatlease-Sites: 1.)"},
 	{site.ErrNotFound, 404, "not_found", "The license has no site of this name."},
-	{meter.ErrAtSite, 404, "not_found", "This server is a site, and meters stay with the vendor. Use the vendor's address for credits."},
 	{access.ErrNotFound, 404, "not_found", "No token has this id."},
 	{errNoRoute, 404, "not_found", "No route has this method and path. /openapi.json lists them."},
 	{license.ErrNotFound, 404, "not_found", "No license has this id."},
@@ -104,6 +103,12 @@ func explain(err error) Problem {
 	}
 	if unlicensed, ok := errors.AsType[*license.FeatureError](err); ok {
 		return explainUnlicensed(unlicensed)
+	}
+	if tooNew, ok := errors.AsType[*license.MaintenanceError](err); ok {
+		return explainMaintenance(tooNew)
+	}
+	if atSite, ok := errors.AsType[*meter.AtSiteError](err); ok {
+		return Problem{Status: 404, Code: "not_found", Site: atSite.Site, Detail: "This server is a site, and meters stay with the vendor. Use the vendor's address for credits."}
 	}
 	if stopped, ok := errors.AsType[*license.SiteError](err); ok {
 		return explainStoppedSite(stopped)

@@ -9,7 +9,7 @@ import (
 )
 
 // These put the refusals of a checkout into words. Each uses a code that every
-// released client knows, except for one that only a checkout with features can get.
+// released client knows, except for those that need features or a build date in the request.
 
 const retryOrWait = `Retry after Retry-After, or send "wait": true to join the queue.`
 
@@ -71,6 +71,11 @@ func explainUnlicensed(e *license.FeatureError) Problem {
 		detail = fmt.Sprintf("This site has no share of the feature %s. Check the name, or ask the vendor to lend it.", e.Feature)
 	}
 	return Problem{Status: 403, Code: "feature_not_licensed", Detail: detail, Feature: e.Feature}
+}
+
+func explainMaintenance(e *license.MaintenanceError) Problem {
+	detail := fmt.Sprintf("This version was built on %s, and the license covers versions up to %s. Use an earlier one, or ask the vendor to renew maintenance.", e.BuildDate, e.Until)
+	return Problem{Status: 403, Code: "maintenance_expired", Detail: detail}
 }
 
 func explainStoppedSite(e *license.SiteError) Problem {

@@ -51,6 +51,8 @@ type License struct {
 	Suspended    bool     `json:"suspended,omitempty"`
 	ExpiresAt    int64    `json:"expires_at,omitempty"`
 
+	MaintenanceUntil string `json:"maintenance_until,omitempty"`
+
 	KeyHash   string `json:"key_hash"`
 	KeyNumber int    `json:"key_number"`
 
@@ -61,6 +63,12 @@ type License struct {
 	CountBy          string `json:"count_by"`
 	MaxBorrowSeconds int    `json:"max_borrow_seconds,omitempty"` // absent if the site may make no loans
 	EarlyReturn      bool   `json:"early_return,omitempty"`
+}
+
+// CoversBuild reports whether maintenance until a date lets a build of another date run.
+// Either may be empty, for none. Dates are written like 2026-12-31, and so sort as text.
+func CoversBuild(maintenanceUntil, buildDate string) bool {
+	return maintenanceUntil == "" || buildDate <= maintenanceUntil
 }
 
 // Feature is a site's share of one feature.

@@ -104,7 +104,7 @@ func (s *Store) applyCertificate(l *License) error {
 func (l License) Certify(site Site) certificate.License {
 	terms := certificate.License{
 		ID: l.ID, Name: l.Name, Product: l.Product, Entitlements: l.Entitlements, Suspended: l.Status == Suspended, ExpiresAt: toSeconds(l.ExpiresAt),
-		KeyHash: l.KeyHash, KeyNumber: l.KeyNumber, Features: map[string]certificate.Feature{},
+		KeyHash: l.KeyHash, KeyNumber: l.KeyNumber, Features: map[string]certificate.Feature{}, MaintenanceUntil: l.MaintenanceUntil,
 		TTLSeconds: l.TTLSeconds, SkewSeconds: l.SkewSeconds, CountBy: string(l.CountBy),
 	}
 	for name, seats := range site.Share {
@@ -120,7 +120,7 @@ func (l License) Certify(site Site) certificate.License {
 func termsFrom(c certificate.License) Terms {
 	terms := Terms{
 		Name: c.Name, Product: c.Product, Entitlements: c.Entitlements, Status: Active, ExpiresAt: fromSeconds(c.ExpiresAt),
-		Seats: c.Features[Default].Seats, Features: map[string]Feature{},
+		Seats: c.Features[Default].Seats, Features: map[string]Feature{}, MaintenanceUntil: c.MaintenanceUntil,
 		TTLSeconds: c.TTLSeconds, SkewSeconds: c.SkewSeconds, CountBy: CountBy(c.CountBy), MaxBorrowSeconds: c.MaxBorrowSeconds, EarlyReturn: c.EarlyReturn,
 	}
 	if c.Suspended {

@@ -99,7 +99,7 @@ func (l License) Writable() error { return table.KnownFormat("license "+l.ID, l.
 // formatOf returns the oldest stored format that can express a license. It is a
 // variable so that a test can play a newer program.
 var formatOf = func(l License) int {
-	if len(l.Features) > 0 || l.Overdraft > 0 || l.GroupsHash != "" || l.IdleSeconds > 0 || len(l.Sites) > 0 || l.Certificate != "" {
+	if len(l.Features) > 0 || l.Overdraft > 0 || l.GroupsHash != "" || l.IdleSeconds > 0 || l.MaintenanceUntil != "" || len(l.Sites) > 0 || l.Certificate != "" {
 		return table.FeaturesFormat
 	}
 	return table.FirstFormat

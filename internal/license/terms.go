@@ -29,6 +29,9 @@ type Terms struct {
 	TTLSeconds   int               `dynamodbav:"ttlSeconds"`
 	SkewSeconds  int               `dynamodbav:"skewSeconds"`
 
+	// MaintenanceUntil is the date of the last build that may run, such as 2026-12-31, or empty for any.
+	MaintenanceUntil string `dynamodbav:"maintenanceUntil,omitempty"`
+
 	Overdraft int                `dynamodbav:"overdraft,omitempty"` // on the license's own seats
 	Features  map[string]Feature `dynamodbav:"features,omitempty"`  // by name, in lower case
 

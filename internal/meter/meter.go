@@ -94,8 +94,10 @@ func (id ID) key() table.Key { return table.Key{Partition: partition(id.License)
 
 func (id ID) String() string { return id.License + "#" + id.Name }
 
-// ErrAtSite means that a license's meters are with its vendor. Credits cannot be lent, as seats are.
-var ErrAtSite = errors.New("a site has no meters")
+// AtSiteError means that a license's meters are with its vendor. Credits cannot be lent, as seats are.
+type AtSiteError struct{ Site string }
+
+func (e *AtSiteError) Error() string { return "the site " + e.Site + " has no meters" }
 
 // Meters runs the meters of every license in a table. Any number may share one.
 type Meters struct {
@@ -125,7 +127,7 @@ func (ms *Meters) load(ctx context.Context, id ID) (lic license.License, m Meter
 		return lic, m, err
 	}
 	if lic.Installed != nil {
-		return lic, m, ErrAtSite
+		return lic, m, &AtSiteError{lic.Installed.Site}
 	}
 	if m, err = table.Decode[Meter](items[1]); errors.Is(err, table.ErrNotFound) {
 		err = ErrNotFound
@@ -169,7 +171,7 @@ func (ms *Meters) List(ctx context.Context, licenseID, cursor string, limit int)
 	if lic, err := ms.licenses.Get(ctx, licenseID); err != nil {
 		return nil, "", err
 	} else if lic.Installed != nil {
-		return nil, "", ErrAtSite
+		return nil, "", &AtSiteError{lic.Installed.Site}
 	}
 	meters, more, err := table.Take(table.Each[Meter](ms.table.Query(ctx, table.Range{Partition: partition(licenseID), After: cursor})), limit)
 	for _, m := range meters {

@@ -54,6 +54,8 @@ func (g Grant) Claims(nonce string) lease.Claims {
 		Nonce:        nonce,
 		Borrowed:     g.Lease.Borrowed,
 		Machine:      g.Lease.Machine,
+
+		MaintenanceUntil: g.License.MaintenanceUntil,
 	}
 	// The application compares the product to the letter, with its own spelling.
 	if g.License.IsFor(g.Lease.Product) {

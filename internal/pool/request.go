@@ -21,6 +21,7 @@ type Request struct {
 	IdempotencyKey string // drawn at random if empty
 	Holder         string
 	Product        string // if given, the license must be for it
+	BuildDate      string // if given, the license's maintenance must cover it
 
 	// A seat is refused where its tokens would be of no use to the client.
 	TrustedKeys []string // the ids of the keys that the client has pinned
@@ -53,7 +54,7 @@ func (r Request) checkAccess(lic license.License, now table.Time) error {
 	case lic.Installed != nil && !r.KnowsSites:
 		return ErrSitesUnknown
 	}
-	return lic.Usable(now)
+	return cmp.Or(lic.Usable(now), lic.CheckBuild(r.BuildDate))
 }
 
 // newLease returns what the request would store, before it is seated or queued, or
@@ -114,7 +115,8 @@ func (r Request) checkLoan(lic license.License, group license.Group, now table.T
 }
 
 // fingerprint covers all that a retry must repeat. It is part of the stored
-// format, so a new field may enter it only when that field is set.
+// format, so a new field may enter it only when that field is set. The build date is
+// left out, so that an updated application can still finish a loan.
 func (r Request) fingerprint() string {
 	kids := slices.Sorted(slices.Values(r.TrustedKeys))
 	text := fmt.Appendf(nil, "%x %x %x %t %d %x", r.Holder, r.Product, kids, r.Wait, r.BorrowSeconds, r.Machine)

@@ -40,6 +40,10 @@ type Client struct {
 	// license for any of the vendor's products will do.
 	Product string
 
+	// BuildDate is when the application was built, such as "2026-03-01". If it is after
+	// the license's maintenance, the seat is refused with [ErrMaintenanceExpired].
+	BuildDate string
+
 	// Features is what each checkout draws, in seats by feature: all of it or nothing.
 	// Letter case makes no difference. If it is empty, a checkout draws one of the
 	// license's own seats, which are the feature "default".
@@ -126,6 +130,9 @@ func (c *Client) setUp() (err error) {
 	// like a network failure.
 	if c.bearer = code.Clean(c.Key); c.bearer == "" || !code.Valid(len(c.bearer), c.bearer) {
 		return fmt.Errorf("%w: it is empty, or has a character that no key has", ErrInvalidKey)
+	}
+	if err := c.checkBuildDate(); err != nil {
+		return err
 	}
 	if c.draw, err = parseDraw(c.Features); err != nil {
 		return err

@@ -23,6 +23,7 @@ var (
 	ErrInvalidRequest = errors.New("the request is not valid")
 
 	ErrFeatureNotLicensed = errors.New("the license lacks a feature, or the feature has expired")
+	ErrMaintenanceExpired = errors.New("this version was built after the license's maintenance ended")
 	ErrIdle               = errors.New("the seat was idle while others wanted it")
 )
 
@@ -56,6 +57,7 @@ var errorsByCode = map[string]error{
 	"license_expired":      ErrExpired,
 	"wrong_product":        ErrWrongProduct,
 	"feature_not_licensed": ErrFeatureNotLicensed,
+	"maintenance_expired":  ErrMaintenanceExpired,
 	"lease_idle":           ErrIdle,
 	"lease_revoked":        ErrRevoked,
 	"lease_lost":           ErrLeaseLost,
@@ -79,7 +81,8 @@ type Error struct {
 	Group   string // the holder's, if its max is the cause
 	Reason  string // with [ErrNoSeats]: the seats are "held", "reserved" for other groups, or "owed" to a waiter
 
-	// Site is set with [ErrExpired] if it is only this site's certificate that gives no service.
+	// Site is set with [ErrExpired] if it is only this site's certificate that gives no
+	// service, and with [ErrNotFound] if a site was asked for a meter.
 	Site string
 
 	from origin
@@ -142,5 +145,6 @@ func leaseEnded(err error) bool { return errors.Is(err, ErrLeaseLost) || errors.
 
 // endsSeat reports whether err ends a seat at once, even one whose lease still runs.
 func endsSeat(err error) bool {
-	return errors.Is(err, ErrRevoked) || errors.Is(err, ErrSuspended) || errors.Is(err, ErrExpired) || errors.Is(err, ErrFeatureNotLicensed)
+	return errors.Is(err, ErrRevoked) || errors.Is(err, ErrSuspended) || errors.Is(err, ErrExpired) ||
+		errors.Is(err, ErrFeatureNotLicensed) || errors.Is(err, ErrMaintenanceExpired)
 }

@@ -134,6 +134,7 @@ type leaseRequest struct {
 	Nonce   string   `json:"nonce"`
 	Kids    []string `json:"kids,omitempty"`
 
+	BuildDate     string `json:"build_date,omitempty"`
 	Features      draw   `json:"features,omitempty"`
 	IdleSeconds   int    `json:"idle_seconds,omitempty"`
 	Wait          bool   `json:"wait,omitempty"`
@@ -157,6 +158,7 @@ func (a *leaseAnswer) valid() bool { return a.ID != "" && (a.Token != "" || a.Po
 // can release a seat that was granted with a token it cannot trust.
 func (c *Client) checkoutAt(ctx context.Context, r route, idempotencyKey string, body leaseRequest) (Lease, error) {
 	body.Holder, body.Product, body.Kids, body.Features = escapeInvalidUTF8(c.holder), c.Product, c.keys.IDs(), c.draw
+	body.BuildDate = c.BuildDate
 	req := request{path: "/v1/leases", bearer: c.bearer, idempotencyKey: idempotencyKey}
 	r.timeout = attemptTimeout
 	if !r.only && !body.Wait {
@@ -238,7 +240,7 @@ func (c *Client) verify(l Lease, nonce string) (lease.Claims, error) {
 	case !l.draw.equals(claims.Features):
 		return lease.Claims{}, fmt.Errorf("%w: it grants %v, and the request was for %v", lease.ErrInvalidToken, draw(claims.Features), l.draw)
 	}
-	return claims, cmp.Or(c.checkProduct(claims), c.checkCertificate(claims))
+	return claims, cmp.Or(c.checkProduct(claims), c.checkCertificate(claims), c.checkMaintenance(claims))
 }
 
 func (c *Client) checkProduct(claims lease.Claims) error {

@@ -159,7 +159,7 @@ func (c *Client) verifyLoan(token string) (claims lease.Claims, err error) {
 	case c.Key != "" && !strings.HasPrefix(code.Clean(c.Key), claims.LicenseID):
 		err = fmt.Errorf("%w: it is from another license", lease.ErrInvalidToken)
 	}
-	return claims, cmp.Or(err, c.checkProduct(claims), c.checkCertificate(claims))
+	return claims, cmp.Or(err, c.checkProduct(claims), c.checkCertificate(claims), c.checkBuildDate(), c.checkMaintenance(claims))
 }
 
 // recordUse saves how long the loan has been in use. It fails if the loan has been

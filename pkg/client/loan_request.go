@@ -55,6 +55,7 @@ func (c *Client) sendLoanRequest(ctx context.Context, file loanFile) (l Lease, s
 	}
 	req := request{path: "/v1/leases", bearer: c.bearer, idempotencyKey: file.IdempotencyKey, sendings: new(atomic.Int32)}
 	body := leaseRequest{Holder: saved.Holder, Product: saved.Product, Kids: saved.Kids, Machine: saved.Machine, Features: saved.Features, BorrowSeconds: file.Seconds}
+	body.BuildDate = c.BuildDate // The service lets it differ between tries.
 	// Another service knows nothing of this request either.
 	asked := file.service()
 	l, err = c.requestLease(ctx, route{timeout: attemptTimeout, first: asked, only: asked.known(), stopsAtOverload: true}, req, body, Lease{})

@@ -109,9 +109,10 @@ func (c *Client) confined(r route, addr *address, attempt attemptFunc) attemptFu
 
 // refusedOnlyHere reports whether another service might grant a checkout that got err.
 // It might have free seats, the license, the feature, a larger share or the right to lend.
-// And a site hears only with its next certificate that a suspension is over.
+// And a site hears only with its next certificate that a suspension is over, or maintenance renewed.
 func refusedOnlyHere(err error) bool {
-	return atCapacity(err) || siteStopped(err) || errors.Is(err, ErrSuspended) || lacksLicense(err) || errors.Is(err, ErrFeatureNotLicensed) || beyondTerms(err)
+	return atCapacity(err) || siteStopped(err) || errors.Is(err, ErrSuspended) || lacksLicense(err) || errors.Is(err, ErrFeatureNotLicensed) ||
+		errors.Is(err, ErrMaintenanceExpired) || beyondTerms(err)
 }
 
 func lacksLicense(err error) bool { return errors.Is(err, ErrInvalidKey) }
@@ -119,7 +120,7 @@ func lacksLicense(err error) bool { return errors.Is(err, ErrInvalidKey) }
 // lacksMeters tells a site's not_found from the vendor's, which is about the meter's name.
 func lacksMeters(err error) bool {
 	answer, ok := errors.AsType[*Error](err)
-	return lacksLicense(err) || ok && errors.Is(err, ErrNotFound) && strings.Contains(answer.Detail, "is a site")
+	return lacksLicense(err) || ok && errors.Is(err, ErrNotFound) && answer.Site != ""
 }
 
 // beyondTerms reports whether a well-formed checkout asks for more than a service may give.

@@ -35,6 +35,9 @@ type Claims struct {
 	// FeaturesExpireAt is the earliest expiry of those features, or 0 if none has one.
 	FeaturesExpireAt int64 `json:"features_exp,omitempty"`
 
+	// MaintenanceUntil is the date of the last build that may run, such as 2026-12-31, or empty for any.
+	MaintenanceUntil string `json:"maintenance_until,omitempty"`
+
 	// Borrowed marks a lease for use without heartbeats, on the machine that Machine names.
 	Borrowed bool   `json:"borrowed,omitempty"`
 	Machine  string `json:"machine,omitempty"`

@@ -45,6 +45,8 @@ func (c Claims) checkWithin(site certificate.Certificate) error {
 		return errors.New("a loan")
 	case c.LicenseExpiresAt != terms.ExpiresAt || c.ExpiresAt > site.EndsAt || c.IssuedAt < site.Issued().Add(-certificate.ClockTolerance).Unix():
 		return errors.New("more time")
+	case c.MaintenanceUntil != terms.MaintenanceUntil:
+		return errors.New("another maintenance date")
 	case c.ExpiresAt < c.IssuedAt || c.ExpiresAt-c.IssuedAt > int64(longest):
 		return errors.New("a longer lease")
 	}

@@ -76,6 +76,7 @@ func TestATokenFromASiteClaimsNoMoreThanItsCertificateGives(t *testing.T) {
 		"another product":   {func(_ *lease.Claims, l *terms) { l.Product = "viewer" }},
 		"suspended":         {func(_ *lease.Claims, l *terms) { l.Suspended = true }},
 		"more entitlements": {func(c *lease.Claims, _ *terms) { c.Entitlements = []string{"export", "render"} }},
+		"maintenance":       {func(_ *lease.Claims, l *terms) { l.MaintenanceUntil = "2026-01-01" }},
 		"a loan":            {func(c *lease.Claims, _ *terms) { c.Borrowed = true }},
 		"more time": {
 			func(c *lease.Claims, _ *terms) { c.IssuedAt, c.ExpiresAt = issued+990, issued+1001 },
