@@ -1,0 +1,142 @@
+//go:build unix
+
+package conformance
+
+import (
+	"time"
+
+	"github.com/seatlease/seatlease/internal/testkit/expect"
+)
+
+// queueing is how a client waits for a seat.
+var queueing = scenarios{
+	"the queue moves up and gives a seat": func(w *world) {
+		w.sell(1, 600)
+		bob, cy := w.Seat(w.license, "bob"), w.Queue(w.license, "cy")
+		w.Change(w.license, `{"ttl_seconds":9}`)
+		d := w.start()
+		d.send("acquire", "wait=true", "timeout=60")
+		d.awaitChange("state=waiting", "position=2", "kind=no_seats")
+		w.Release(cy).Is(204)
+		d.awaitChange("state=waiting", "position=1")
+		w.Release(bob).Is(204)
+		d.answer().ok()
+		d.do("status").ok("state=held")
+		expect.Equal(w.t, len(w.proxy.got(checkout)), 1)
+	},
+	"giving up leaves the queue": func(w *world) {
+		w.sell(1, 600)
+		w.Seat(w.license, "bob")
+		d := w.start()
+		d.acquire("wait=true", "timeout=4").fails("no_seats")
+		d.awaitChange("state=waiting", "position=1")
+		w.awaitCounts(w.Server, 1, 0)
+	},
+	"a lost place in the queue is taken again": func(w *world) {
+		w.sell(1, 600)
+		bob := w.Seat(w.license, "bob")
+		w.Change(w.license, `{"ttl_seconds":4}`)
+		d := w.start()
+		d.send("acquire", "wait=true", "timeout=60")
+		d.awaitChange("state=waiting", "position=1")
+		w.proxy.set(down)
+		w.awaitCounts(w.Server, 1, 0)
+		w.proxy.set(none)
+		w.Release(bob).Is(204)
+		d.answer().ok()
+	},
+	"a holder at its cap queues outside": func(w *world) {
+		w.sell(2, 9, `"max_per_holder":1`)
+		earlier := w.Seat(w.license, "ada")
+		d := w.start()
+		d.send("acquire", "wait=true", "timeout=60")
+		d.awaitChange("state=waiting", "kind=holder_limit")
+		w.Release(earlier).Is(204)
+		d.answer().ok()
+	},
+}
+
+// severalAddresses is failover within one service, and between a site and its vendor.
+var severalAddresses = scenarios{
+	"failover at checkout": func(w *world) {
+		w.sell(1, 6)
+		dead := newProxy(w.t, "dead address", w.Handler)
+		dead.set(silent)
+		d := w.start(urls(dead, w.proxy))
+		d.acquire().ok()
+		w.proxy.await(2, heartbeat)
+		expect.Equal(w.t, len(dead.got(heartbeat)), 0)
+	},
+	"failover keeps the lease": func(w *world) {
+		second := newProxy(w.t, "second address", w.Handler)
+		d := w.seated(9, urls(w.proxy, second))
+		w.proxy.set(down)
+		second.await(3, heartbeat)
+		d.neverLapsed()
+		d.do("close").ok()
+		shown := w.Show(w.license)
+		expect.Equal(w.t, []int{shown.Used, int(shown.Checkouts)}, []int{0, 1})
+	},
+	"a site gives a seat": func(w *world) {
+		w.sell(2, 6, `"entitlements":["export"],"maintenance_until":"2026-06-30"`)
+		lab := w.lendToSite()
+		d := w.start(urls(lab.proxy), "build_date=2026-07-01")
+		d.acquire().fails("maintenance_expired")
+		w.newClient(d, urls(lab.proxy), "build_date=2026-06-30").ok()
+		d.acquire().ok()
+		lab.proxy.await(2, heartbeat)
+		d.do("status").ok("state=held", "site=lab", "entitlements=export")
+	},
+	"a full site passes on to the vendor": func(w *world) {
+		w.sell(2, 600)
+		w.Admin("PUT", "/licenses/"+w.license.ID+"/meters/renders", `{"daily_credits":10}`).Is(200)
+		lab := w.lendToSite()
+		lab.Seat(w.license, "bob")
+		d := w.start(urls(lab.proxy, w.proxy))
+		d.acquire().ok()
+		d.do("status").ok("site=")
+		d.do("pool").ok("holders=ada")
+		d.do("charge", "meter=renders", "amount=1").ok("available=9")
+		d.do("close").ok()
+		w.awaitCounts(w.Server, 0, 0)
+	},
+	"a seat moves from a silent site only after its deadline": func(w *world) {
+		w.sell(2, 6)
+		lab := w.lendToSite()
+		d := w.start(urls(lab.proxy, w.proxy))
+		d.acquire().ok()
+		d.awaitChange("state=held")
+		lab.proxy.set(down)
+		d.awaitChange("state=lapsed")
+		d.awaitChange("state=held")
+		d.do("status").ok("site=")
+		// The vendor says that it knows no such lease, which is no reason to give that lease up.
+		if moved := w.proxy.got(checkout)[0].at.Sub(lab.proxy.got(checkout)[0].at); moved < 4*time.Second {
+			w.t.Errorf("it checked out at the vendor after %v, while its lease still ran", moved)
+		}
+		w.proxy.await(2, heartbeat)
+		expect.Equal(w.t, len(w.proxy.got(release)), 0)
+		w.awaitCounts(w.Server, 1, 0)
+	},
+	"a wait joins one queue only": func(w *world) {
+		w.sell(2, 600)
+		w.Seat(w.license, "cy")
+		w.Change(w.license, `{"ttl_seconds":30}`)
+		lab := w.lendToSite()
+		bob := lab.Seat(w.license, "bob")
+		d := w.start(urls(lab.proxy, w.proxy))
+		d.send("acquire", "wait=true", "timeout=60")
+		d.awaitChange("state=waiting", "position=1")
+		expect.Equal(w.t, []int{lab.Show(w.license).Waiting, w.Show(w.license).Waiting}, []int{1, 0})
+		lab.Release(bob).Is(204)
+		d.answer().ok()
+		d.do("status").ok("site=lab")
+	},
+	"a wait takes a free seat before it joins a queue": func(w *world) {
+		w.sell(2, 600)
+		lab := w.lendToSite()
+		lab.Seat(w.license, "bob")
+		w.start(urls(lab.proxy, w.proxy)).acquire("wait=true").ok()
+		w.awaitCounts(lab.Server, 1, 0)
+	},
+}

@@ -1,0 +1,103 @@
+//go:build unix
+
+package conformance
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/seatlease/seatlease/internal/api"
+	"github.com/seatlease/seatlease/internal/testkit/apitest"
+	"github.com/seatlease/seatlease/internal/testkit/expect"
+	"github.com/seatlease/seatlease/internal/testkit/tabletest"
+)
+
+// world is one scenario's vendor: the real service, with a proxy in front.
+type world struct {
+	*apitest.Server
+	t       *testing.T
+	proxy   *proxy
+	license api.License // the one that was sold last
+	env     []string    // for the driver
+}
+
+func newWorld(t *testing.T) *world {
+	server := apitest.New(t, tabletest.Bolt(t))
+	return &world{Server: server, t: t, proxy: newProxy(t, "vendor", server.Handler)}
+}
+
+// sell creates the license that the next client uses.
+func (w *world) sell(seats, ttlSeconds int, more ...string) {
+	w.license = w.NewLicense(seats, append(more, fmt.Sprintf(`"ttl_seconds":%d,"skew_seconds":1`, ttlSeconds))...)
+}
+
+// starting lets few drivers start at a time, or their start-up would starve those that hold short leases.
+var starting = make(chan struct{}, 2)
+
+// start returns a driver with a client. fields replace those of the usual one.
+func (w *world) start(fields ...string) *driver {
+	w.t.Helper()
+	starting <- struct{}{}
+	defer func() { <-starting }()
+	d := startDriver(w.t, w.env)
+	w.newClient(d, fields...).ok()
+	return d
+}
+
+func (w *world) newClient(d *driver, fields ...string) answer {
+	w.t.Helper()
+	keys := w.save(apitest.PublicKey(w.t, apitest.SigningSecret))
+	return d.do("client", withDefaults(fields, "urls="+w.proxy.URL, "key="+w.license.Key, "public_keys="+keys, "product=editor", "holder=ada", "grace=30")...)
+}
+
+// seated returns a driver that holds the only seat of a new license.
+func (w *world) seated(ttlSeconds int, fields ...string) *driver {
+	w.t.Helper()
+	w.sell(1, ttlSeconds)
+	d := w.start(fields...)
+	d.acquire().ok()
+	d.awaitChange("state=held")
+	return d
+}
+
+func (w *world) save(text string) (path string) {
+	path = filepath.Join(w.t.TempDir(), "file.pem")
+	expect.OK(w.t, os.WriteFile(path, []byte(text), 0o600))
+	return path
+}
+
+// awaitCounts waits until a service shows so many seats used, and waiters.
+func (w *world) awaitCounts(at *apitest.Server, used, waiting int) {
+	w.t.Helper()
+	eventually(w.t, fmt.Sprintf("%d seats used and %d waiting", used, waiting), func() bool {
+		shown := at.Show(w.license)
+		return shown.Used == used && shown.Waiting == waiting
+	})
+}
+
+// site is a customer's server that has one of the license's seats.
+type site struct {
+	*apitest.Server
+	proxy *proxy
+}
+
+func (w *world) lendToSite() site {
+	server := apitest.NewSite(w.t, "lab", tabletest.Bolt(w.t), w.Server)
+	w.Lend(w.license, "lab", server.Client, `"features":{"default":1}`, `"until":`+in(24*time.Hour))
+	return site{server, newProxy(w.t, "site", server.Handler)}
+}
+
+// in returns a time from now, as JSON.
+func in(d time.Duration) string { return `"` + time.Now().Add(d).UTC().Format(time.RFC3339) + `"` }
+
+func urls(proxies ...*proxy) string {
+	var list []string
+	for _, p := range proxies {
+		list = append(list, p.URL)
+	}
+	return "urls=" + strings.Join(list, ",")
+}
