@@ -21,6 +21,9 @@ type Change struct {
 	Holder  string `dynamodbav:"holder,omitempty"`  // of a revoked lease
 	Request string `dynamodbav:"request,omitempty"` // as JSON
 
+	Previous string   `dynamodbav:"previous,omitempty"` // what the request replaced, as JSON of the same shape
+	Holders  []string `dynamodbav:"holders,omitempty"`  // of the first of several revoked leases
+
 	// Seats is nil unless the change set seats, overdraft or features. The three then
 	// say all that the license has, also what the change left alone.
 	Seats     *int                       `dynamodbav:"seats,omitempty"`

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"reflect"
 	"strings"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/seatlease/seatlease/internal/access"
 	"github.com/seatlease/seatlease/internal/license"
+	"github.com/seatlease/seatlease/internal/table"
 )
 
 // adminRequest is one administrator's request.
@@ -25,6 +27,12 @@ type adminRequest struct {
 }
 
 func (v *adminRequest) unchanged() { v.change.Action = "" }
+
+// replaced notes what the request's body has replaced.
+func replaced[Body any](ctx context.Context, previous Body) {
+	encoded, _ := json.Marshal(previous) // It is of a type that comes from JSON.
+	adminRequestOf(ctx).change.Previous = string(encoded)
+}
 
 type adminRequestKey struct{}
 
@@ -52,7 +60,7 @@ func adminRoute[In, Out any](s *Service, api huma.API, role access.Role, op huma
 	route(api, adminToken, op, func(ctx context.Context, in *In) (*Out, error) {
 		out, err := handler(ctx, in)
 		if op.Method != http.MethodGet {
-			s.record(ctx, reflect.ValueOf(in).Elem().FieldByName("Body"), err)
+			s.recordChange(ctx, reflect.ValueOf(in).Elem().FieldByName("Body"), err)
 		}
 		return out, err
 	})
@@ -67,13 +75,17 @@ func (s *Service) authorize(ctx huma.Context, role access.Role, ofLicense bool) 
 	if !ofLicense {
 		return v, token.Permits(role, nil)
 	}
-	v.change.License, _ = license.ParseID(ctx.Param("id"))
+	// What is no license's becomes an empty id, so that it reaches neither a key in the store nor a log.
+	v.change.License, err = table.Retry(ctx.Context(), func() (string, error) { return s.Licenses.Resolve(ctx.Context(), ctx.Param("id")) })
+	if err != nil && !errors.Is(err, license.ErrNotFound) {
+		return nil, err
+	}
 	return v, token.Permits(role, &v.change.License)
 }
 
-// record follows the change, so it cannot undo it. If the store fails in
+// recordChange follows the change, so it cannot undo it. If the store fails in
 // between, the record goes to the log.
-func (s *Service) record(ctx context.Context, body reflect.Value, outcome error) {
+func (s *Service) recordChange(ctx context.Context, body reflect.Value, outcome error) {
 	v := adminRequestOf(ctx)
 	if v.change.Action == "" || outcome != nil && explain(outcome).Status < http.StatusInternalServerError {
 		return

@@ -6,6 +6,7 @@ package api
 import (
 	"log/slog"
 	"net/http"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -19,6 +20,7 @@ import (
 	"github.com/seatlease/seatlease/internal/site"
 	"github.com/seatlease/seatlease/internal/table"
 	"github.com/seatlease/seatlease/internal/usage"
+	"github.com/seatlease/seatlease/internal/webhook"
 )
 
 // Service is the parts that the routes call. Package host puts it together.
@@ -30,10 +32,12 @@ type Service struct {
 	Access   *access.Store
 	Usage    usage.Store
 	Sites    *site.Sites
+	Webhooks *webhook.Webhooks
 	Keyring  *signing.Keyring
 	Table    table.Table // for exports, which need a [table.Scanner]
 	Log      *slog.Logger
 	Metrics  metrics.Recorder
+	Now      func() time.Time
 }
 
 // Routes is a part of the API: what one Lambda function answers.
@@ -49,7 +53,10 @@ func All(s *Service, api huma.API) {
 // Admin is all that has no function of its own: the administrators' routes, the
 // pool view, and what is public.
 func Admin(s *Service, api huma.API) {
-	for _, mount := range []Routes{poolView, licenseRoutes, rulesRoutes, lendingRoutes, siteRoutes, leaseAdminRoutes, meterAdminRoutes, usageRoutes, accessRoutes, backupRoutes, consoleRoutes, publicRoutes} {
+	for _, mount := range []Routes{
+		poolView, licenseRoutes, rulesRoutes, lendingRoutes, siteRoutes, leaseAdminRoutes, meterAdminRoutes, usageRoutes,
+		gaugeRoutes, webhookRoutes, accessRoutes, backupRoutes, consoleRoutes, publicRoutes,
+	} {
 		mount(s, api)
 	}
 }

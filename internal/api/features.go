@@ -56,6 +56,21 @@ func (c FeatureChanges) applyTo(terms *license.Terms) error {
 	return err
 }
 
+// featureValuesIn returns the features that a change touches, as they are in terms. A new one is nil.
+func featureValuesIn(change Field[FeatureChanges], terms license.Terms) FeatureChanges {
+	values, _ := license.ParseNames("features", orZero(change.Value))
+	previous := FeatureChanges{}
+	for name := range values {
+		previous[name] = nil
+	}
+	for name, f := range terms.Features {
+		if _, named := values[name]; named || change.isNull() {
+			previous[name] = &FeatureTerms{Value(f.Seats), Value(f.Overdraft), Field[time.Time]{true, expiryView(f.ExpiresAt)}}
+		}
+	}
+	return previous
+}
+
 func assignExpiry(field Field[time.Time], expiry **table.Time) {
 	if field.Value != nil {
 		*expiry = new(table.At(*field.Value))

@@ -37,6 +37,14 @@ func (Field[T]) Schema(r huma.Registry) *huma.Schema {
 
 func (f Field[T]) isNull() bool { return f.Given && f.Value == nil }
 
+// with returns the field with another value, if it is given.
+func (f Field[T]) with(value *T) Field[T] {
+	if f.Given {
+		f.Value = value
+	}
+	return f
+}
+
 // Assign stores a given field in *target, and null as the zero value.
 func (f Field[T]) Assign(target *T) {
 	switch {

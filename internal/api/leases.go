@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
-	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/pool"
@@ -77,20 +76,6 @@ type Lease struct {
 	Drawn
 }
 
-// Repeatable is a request that is safe to send again.
-type Repeatable struct {
-	IdempotencyKey string `header:"Idempotency-Key" minLength:"16" maxLength:"255" doc:"Random, and new for each request but a retry: whoever repeats it gets the same answer."`
-}
-
-// Resolve implements [huma.Resolver]. To huma an empty header is none, and its
-// sender would go unprotected without knowing.
-func (in *Repeatable) Resolve(ctx huma.Context) []error {
-	if r, _ := humago.Unwrap(ctx); in.IdempotencyKey == "" && r.Header["Idempotency-Key"] != nil {
-		return []error{&huma.ErrorDetail{Location: "header.Idempotency-Key", Message: "must not be empty"}}
-	}
-	return nil
-}
-
 type checkoutInput struct {
 	Bearer
 	Repeatable
@@ -107,7 +92,7 @@ func (s *Service) checkout(ctx context.Context, in *checkoutInput) (*leaseAnswer
 	if err != nil {
 		return nil, err
 	}
-	grant, err := s.Pools.Checkout(ctx, pool.Request{
+	req := pool.Request{
 		Key:            key,
 		IdempotencyKey: in.IdempotencyKey,
 		Holder:         in.Body.Holder,
@@ -120,14 +105,33 @@ func (s *Service) checkout(ctx context.Context, in *checkoutInput) (*leaseAnswer
 		Wait:           in.Body.Wait,
 		BorrowSeconds:  in.Body.BorrowSeconds,
 		Machine:        in.Body.Machine,
-	})
-	if short, full := errors.AsType[*pool.NoSeatsError](err); full {
-		s.recordRefusal(ctx, key.LicenseID(), in.Body.Holder, short)
+	}
+	grant, err := s.Pools.Checkout(ctx, req)
+	short := grant.Shortage
+	if full, ok := errors.AsType[*pool.NoSeatsError](err); ok {
+		short = full.Shortage
+	}
+	if short.Feature != "" && short.Reason != pool.GroupAtMax {
+		s.record(ctx, "an event", func(ctx context.Context) error { return s.Webhooks.PoolIsFull(ctx, key.LicenseID(), short.Feature) })
 	}
 	if err != nil {
+		s.record(ctx, "a refusal", func(ctx context.Context) error { return s.Usage.Refused(ctx, req, err) })
 		return nil, err
 	}
 	return s.answerGrant(http.StatusCreated, grant, in.Body.TokenRequest)
+}
+
+// recordTimeout is all that a slow store can add to an answer for one record.
+const recordTimeout = 250 * time.Millisecond
+
+// record stores something beside an application's answer. A failure must not change
+// that answer, so it is only logged.
+func (s *Service) record(ctx context.Context, what string, store func(context.Context) error) {
+	ctx, cancel := context.WithTimeout(ctx, recordTimeout)
+	defer cancel()
+	if err := store(ctx); err != nil {
+		s.Log.WarnContext(ctx, what+" was not recorded", "request_id", exchangeOf(ctx).id, "error", err)
+	}
 }
 
 // LeasePath addresses a lease as its holder.

@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"encoding/json"
 	"strconv"
 	"time"
 
@@ -62,24 +61,13 @@ func (l Ledger) CSV(format sheet.Format, withHeading bool) []byte {
 type ledgerInput struct {
 	LicenseMeterPath
 	Page
-	Format string `query:"format" enum:"json,csv,spreadsheet" default:"json" doc:"csv is for scripts. spreadsheet is the same table, marked so that Excel and LibreOffice keep text as text."`
+	Tabular
 }
 
-type ledgerAnswer struct {
-	ContentType string `header:"Content-Type"`
-	NextCursor  string `header:"Next-Cursor" doc:"As next_cursor, for CSV."`
-	Body        []byte
-}
-
-func (s *Service) listLedger(ctx context.Context, in *ledgerInput) (*ledgerAnswer, error) {
+func (s *Service) listLedger(ctx context.Context, in *ledgerInput) (*tablePage, error) {
 	entries, next, err := s.Meters.Ledger(ctx, in.id(), in.Cursor, in.Limit)
 	if err != nil {
 		return nil, err
 	}
-	ledger := Ledger{Entries: views(entries, entryView), NextCursor: next}
-	if in.Format != "json" {
-		return &ledgerAnswer{sheet.ContentType, next, ledger.CSV(sheet.Format(in.Format), true)}, nil
-	}
-	body, err := json.Marshal(ledger)
-	return &ledgerAnswer{"application/json", next, body}, err
+	return in.encode(Ledger{Entries: views(entries, entryView), NextCursor: next}, next)
 }

@@ -8,7 +8,9 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/seatlease/seatlease/internal/access"
+	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/pool"
+	"github.com/seatlease/seatlease/internal/table"
 )
 
 func leaseAdminRoutes(s *Service, api huma.API) {
@@ -38,7 +40,21 @@ type LiveLease struct {
 	ExpiresAt  time.Time `json:"expires_at"`
 	Borrowed   bool      `json:"borrowed,omitempty"`
 	Returned   bool      `json:"returned,omitempty" doc:"Released or revoked, but counted until it expires because it was borrowed."`
+	Heard
 	Drawn
+}
+
+// Heard says whether a lease's holder is still there.
+type Heard struct {
+	HeardAt time.Time `json:"heard_at,omitzero" doc:"Its latest heartbeat, where that can be told. For administrators only."`
+	Silent  bool      `json:"silent,omitempty" doc:"More than half of its lifetime has passed since then."`
+}
+
+func heardView(l pool.Lease, lic license.License, now table.Time) (view Heard) {
+	if at, silent := l.Heard(lic, now); at != 0 {
+		view = Heard{at.UTC(), silent}
+	}
+	return view
 }
 
 // LeaseList is a page of live leases, in no meaningful order.
@@ -66,21 +82,25 @@ func (s *Service) listLeases(ctx context.Context, in *licensePage) (*answer[Leas
 	if err != nil {
 		return nil, err
 	}
+	now := table.At(s.Now())
 	return &answer[LeaseList]{LeaseList{
 		Leases: views(leases, func(l pool.Lease) LiveLease {
 			return LiveLease{
 				ID: string(l.ID), Holder: l.Holder, AcquiredAt: l.AcquiredAt.UTC(), ExpiresAt: l.ExpiresAt.UTC(),
-				Borrowed: l.Borrowed, Returned: l.GivenUp(lic) != "", Drawn: drawnView(l),
+				Borrowed: l.Borrowed, Returned: l.GivenUp(lic) != "", Heard: heardView(l, lic, now), Drawn: drawnView(l),
 			}
 		}),
-		Waiters:    views(waiters, func(l pool.Lease) Waiter { return Waiter{string(l.ID), l.Holder, l.QueuedAt.UTC(), drawnView(l)} }),
+		Waiters: views(waiters, func(l pool.Lease) Waiter {
+			return Waiter{string(l.ID), l.Holder, l.QueuedAt.UTC(), heardView(l, lic, now), drawnView(l)}
+		}),
 		NextCursor: next,
 	}}, nil
 }
 
 type revokeInput struct {
 	LicensePath
-	Lease string `path:"lease"`
+	Lease string     `path:"lease"`
+	State pool.State `query:"state" enum:"active,waiting" doc:"Revokes it only in this state. If it has ended or been seated meanwhile, the answer is 412 changed_meanwhile."`
 }
 
 func (s *Service) revokeLease(ctx context.Context, in *revokeInput) (*struct{}, error) {
@@ -89,7 +109,7 @@ func (s *Service) revokeLease(ctx context.Context, in *revokeInput) (*struct{}, 
 		return nil, pool.ErrNotFound
 	}
 	v := adminRequestOf(ctx)
-	if v.change.Holder, err = s.Pools.Revoke(ctx, id); v.change.Holder == "" {
+	if v.change.Holder, err = s.Pools.Revoke(ctx, id, in.State); v.change.Holder == "" {
 		v.unchanged()
 	}
 	return nil, err
@@ -120,7 +140,8 @@ func (s *Service) revokeLeases(ctx context.Context, in *revocationInput) (*answe
 	if err == nil && done.Revoked == 0 {
 		adminRequestOf(ctx).unchanged()
 	}
-	return &answer[Revocation]{Revocation(done)}, err
+	adminRequestOf(ctx).change.Holders = done.Holders
+	return &answer[Revocation]{Revocation{done.Revoked, done.StillCounted}}, err
 }
 
 // AuditRequest says whether an audit may mend what it finds.

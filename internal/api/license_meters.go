@@ -59,6 +59,7 @@ type Meter struct {
 	Balance         Balance `json:"balance"`
 	Billed          Total   `json:"billed"`
 	Unbilled        Total   `json:"unbilled" doc:"Duplicates: work that cost the vendor, and took no credits."`
+	ETag            string  `json:"etag" doc:"Of its plan. As the header ETag, for If-Match."`
 }
 
 // Total sums usage since the meter was made.
@@ -69,7 +70,7 @@ type Total struct {
 }
 
 func meterView(v meter.View) Meter {
-	return Meter{v.Name, v.DailyCredits, v.PeriodCredits, v.RolloverPeriods, v.DedupeSeconds, balanceView(v.Balance), Total(v.Billed), Total(v.Unbilled)}
+	return Meter{v.Name, v.DailyCredits, v.PeriodCredits, v.RolloverPeriods, v.DedupeSeconds, balanceView(v.Balance), Total(v.Billed), Total(v.Unbilled), v.ETag()}
 }
 
 // MeterList is a page of meters, by name.
@@ -93,22 +94,26 @@ func (p LicenseMeterPath) id() meter.ID { return meter.ID{License: p.ID, Name: p
 
 type setMeterInput struct {
 	LicenseMeterPath
+	Conditional
 	Body Plan
 }
 
-func (s *Service) setMeter(ctx context.Context, in *setMeterInput) (*answer[Meter], error) {
-	view, err := s.Meters.SetPlan(ctx, in.id(), meter.Plan{
+func (s *Service) setMeter(ctx context.Context, in *setMeterInput) (*tagged[Meter], error) {
+	view, previous, err := s.Meters.SetPlan(ctx, in.id(), meter.Plan{
 		DailyCredits:    in.Body.DailyCredits,
 		PeriodCredits:   in.Body.PeriodCredits,
 		RolloverPeriods: cmp.Or(orZero(in.Body.RolloverPeriods), defaultRolloverPeriods),
 		DedupeSeconds:   cmp.Or(orZero(in.Body.DedupeSeconds), defaultDedupeSeconds),
-	})
-	return &answer[Meter]{meterView(view)}, err
+	}, in.condition())
+	if previous != (meter.Plan{}) {
+		replaced(ctx, Plan{previous.DailyCredits, previous.PeriodCredits, &previous.RolloverPeriods, &previous.DedupeSeconds})
+	}
+	return &tagged[Meter]{view.ETag(), meterView(view)}, err
 }
 
-func (s *Service) showMeter(ctx context.Context, in *LicenseMeterPath) (*answer[Meter], error) {
+func (s *Service) showMeter(ctx context.Context, in *LicenseMeterPath) (*tagged[Meter], error) {
 	view, err := s.Meters.Show(ctx, in.id())
-	return &answer[Meter]{meterView(view)}, err
+	return &tagged[Meter]{view.ETag(), meterView(view)}, err
 }
 
 // RenewalRequest says that a period has been paid for.

@@ -71,6 +71,20 @@ func (t Terms) applyTo(terms *license.Terms) error {
 	return orZero(t.Features.Value).applyTo(terms)
 }
 
+// valuesIn returns the fields that t names, with the values that they have in terms.
+func (t Terms) valuesIn(terms license.Terms) Terms {
+	return Terms{
+		Product: t.Product.with(&terms.Product), Seats: t.Seats.with(&terms.Seats), Name: t.Name.with(&terms.Name),
+		Metadata: t.Metadata.with(&terms.Metadata), Entitlements: t.Entitlements.with(&terms.Entitlements),
+		Status: t.Status.with(&terms.Status), ExpiresAt: t.ExpiresAt.with(expiryView(terms.ExpiresAt)),
+		TTLSeconds: t.TTLSeconds.with(&terms.TTLSeconds), SkewSeconds: t.SkewSeconds.with(&terms.SkewSeconds),
+		MaintenanceUntil: t.MaintenanceUntil.with(&terms.MaintenanceUntil), Overdraft: t.Overdraft.with(&terms.Overdraft),
+		Features: t.Features.with(new(featureValuesIn(t.Features, terms))), CountBy: t.CountBy.with(&terms.CountBy),
+		MaxPerHolder: t.MaxPerHolder.with(&terms.MaxPerHolder), MaxBorrowSeconds: t.MaxBorrowSeconds.with(&terms.MaxBorrowSeconds),
+		EarlyReturn: t.EarlyReturn.with(&terms.EarlyReturn),
+	}
+}
+
 // NewLicense is a request to create a license.
 type NewLicense struct {
 	Reference string `json:"reference,omitempty" minLength:"1" maxLength:"256" doc:"The vendor's own id, such as a subscription's. Unique and fixed, so that creating can be repeated."`
@@ -118,6 +132,7 @@ type License struct {
 	Checkouts        int64              `json:"checkouts" doc:"Leases ever granted."`
 	LastUsedAt       *time.Time         `json:"last_used_at" doc:"The latest checkout."`
 	CreatedAt        time.Time          `json:"created_at"`
+	ETag             string             `json:"etag" doc:"As the header ETag, for If-Match."`
 }
 
 func licenseView(s pool.Status) License {
@@ -146,6 +161,7 @@ func licenseView(s pool.Status) License {
 		Metadata:         map[string]string{},
 		Checkouts:        s.Counter.Checkouts,
 		CreatedAt:        s.CreatedAt.UTC(),
+		ETag:             s.ETag(),
 	}
 	maps.Copy(view.Metadata, s.Metadata)
 	if s.Counter.LastUsedAt != 0 {

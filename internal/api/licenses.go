@@ -3,12 +3,9 @@ package api
 import (
 	"cmp"
 	"context"
-	"errors"
 	"net/http"
-	"slices"
 
 	"github.com/danielgtaylor/huma/v2"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/seatlease/seatlease/internal/access"
 	"github.com/seatlease/seatlease/internal/license"
@@ -24,7 +21,7 @@ func licenseRoutes(s *Service, api huma.API) {
 	}, s.createLicense)
 	adminRoute(s, api, access.Viewer, huma.Operation{
 		Method: http.MethodGet, Path: "/licenses",
-		OperationID: "listLicenses", Summary: "List licenses",
+		OperationID: "listLicenses", Summary: "List or search licenses",
 	}, s.listLicenses)
 	adminRoute(s, api, access.Viewer, huma.Operation{
 		Method: http.MethodGet, Path: "/licenses/{id}",
@@ -50,37 +47,45 @@ func licenseRoutes(s *Service, api huma.API) {
 
 // LicensePath addresses a license.
 type LicensePath struct {
-	ID string `path:"id"`
+	ID string `path:"id" doc:"The license's id, or its reference."`
 }
 
-// Resolve implements [huma.Resolver]. What cannot be an id becomes one that no
-// license has, so that it reaches neither a key in the store nor a log.
-func (p *LicensePath) Resolve(huma.Context) []error {
-	p.ID, _ = license.ParseID(p.ID)
+// Resolve implements [huma.Resolver]. The license was looked up when the token was checked.
+func (p *LicensePath) Resolve(ctx huma.Context) []error {
+	p.ID = adminRequestOf(ctx.Context()).change.License
 	return nil
+}
+
+type createLicenseInput struct {
+	Repeatable
+	Conditional
+	Body NewLicense
 }
 
 type createdLicense struct {
 	Status int
+	ETag   string `header:"ETag"`
 	Body   License
 }
 
-func (s *Service) createLicense(ctx context.Context, in *struct{ Body NewLicense }) (*createdLicense, error) {
+func (s *Service) createLicense(ctx context.Context, in *createLicenseInput) (*createdLicense, error) {
 	var terms license.Terms
 	if err := cmp.Or(in.Body.check(), in.Body.applyTo(&terms)); err != nil {
 		return nil, err
 	}
-	lic, created, err := s.Pools.Create(ctx, in.Body.Reference, terms)
+	lic, creation, err := s.Pools.Create(ctx, in.Body.Reference, terms, license.Request{Condition: in.condition(), IdempotencyKey: in.IdempotencyKey})
 	if err != nil {
 		return nil, err
 	}
-	out := &createdLicense{http.StatusCreated, licenseView(pool.Status{Pool: pool.Pool{License: lic}})}
+	out := &createdLicense{Status: http.StatusCreated, Body: licenseView(pool.Status{Pool: pool.Pool{License: lic}})}
 	change := &adminRequestOf(ctx).change
 	change.License = lic.ID
 	change.SetSeats(lic.Terms)
-	if !created {
-		adminRequestOf(ctx).unchanged()
+	if creation == license.ReferenceTaken {
 		out.Status = http.StatusOK
+	}
+	if creation != license.Created {
+		adminRequestOf(ctx).unchanged()
 		if out.Body, err = s.viewLicense(ctx, lic.ID); err != nil {
 			return nil, err
 		}
@@ -89,65 +94,8 @@ func (s *Service) createLicense(ctx context.Context, in *struct{ Body NewLicense
 	if err != nil {
 		return nil, err
 	}
-	out.Body.Key = key.Reveal()
+	out.ETag, out.Body.Key = out.Body.ETag, key.Reveal()
 	return out, nil
-}
-
-type listLicensesInput struct {
-	Page
-	Reference string `query:"reference" maxLength:"256" doc:"Lists only the license that has this reference."`
-}
-
-// Resolve keeps a script whose variable is empty from acting on every license.
-func (in *listLicensesInput) Resolve(ctx huma.Context) []error {
-	if url := ctx.URL(); in.Reference == "" && url.Query().Has("reference") {
-		return []error{&huma.ErrorDetail{Location: "query.reference", Message: "must not be empty"}}
-	}
-	return nil
-}
-
-const (
-	// maxLicensePage keeps a page of the largest licenses within what Lambda can return.
-	maxLicensePage = 150
-	parallelViews  = 8
-)
-
-func (s *Service) listLicenses(ctx context.Context, in *listLicensesInput) (*answer[LicenseList], error) {
-	ids, next, err := s.selectLicenses(ctx, in)
-	if err != nil {
-		return nil, err
-	}
-	list := make([]License, len(ids))
-	var reads errgroup.Group
-	reads.SetLimit(parallelViews)
-	for i, id := range ids {
-		reads.Go(func() (err error) {
-			if list[i], err = s.viewLicense(ctx, id); errors.Is(err, license.ErrNotFound) {
-				return nil // the index is behind
-			}
-			return err
-		})
-	}
-	if err := reads.Wait(); err != nil {
-		return nil, err
-	}
-	list = slices.DeleteFunc(list, func(l License) bool { return l.ID == "" })
-	return &answer[LicenseList]{LicenseList{Licenses: list, NextCursor: next}}, nil
-}
-
-func (s *Service) selectLicenses(ctx context.Context, in *listLicensesInput) (ids []string, next string, err error) {
-	only := adminRequestOf(ctx).token.License
-	switch {
-	case in.Reference == "" && only != "":
-		return []string{only}, "", nil
-	case in.Reference == "":
-		return s.Licenses.List(ctx, in.Cursor, min(in.Limit, maxLicensePage))
-	}
-	lic, err := s.Licenses.Find(ctx, in.Reference)
-	if errors.Is(err, license.ErrNotFound) || err == nil && only != "" && lic.ID != only {
-		return nil, "", nil
-	}
-	return []string{lic.ID}, "", err
 }
 
 func (s *Service) viewLicense(ctx context.Context, id string) (License, error) {
@@ -160,29 +108,41 @@ func (s *Service) viewLicense(ctx context.Context, id string) (License, error) {
 	return view, err
 }
 
-func (s *Service) showLicense(ctx context.Context, in *LicensePath) (*answer[License], error) {
+func (s *Service) showLicense(ctx context.Context, in *LicensePath) (*tagged[License], error) {
 	view, err := s.viewLicense(ctx, in.ID)
-	return &answer[License]{view}, err
+	return &tagged[License]{view.ETag, view}, err
 }
 
 type changeLicenseInput struct {
 	LicensePath
+	Conditional
 	Body Terms
 }
 
-func (s *Service) changeLicense(ctx context.Context, in *changeLicenseInput) (*answer[License], error) {
+func (s *Service) changeLicense(ctx context.Context, in *changeLicenseInput) (*tagged[License], error) {
 	if err := in.Body.check(); err != nil {
 		return nil, err
 	}
-	status, err := s.Pools.Change(ctx, in.ID, in.Body.applyTo)
+	status, err := s.Pools.Change(ctx, in.ID, func(terms *license.Terms) error {
+		if err := in.condition().Check(terms.ETag()); err != nil {
+			return err
+		}
+		replaced(ctx, in.Body.valuesIn(*terms))
+		return in.Body.applyTo(terms)
+	})
 	if err == nil && (in.Body.Seats.Given || in.Body.Overdraft.Given || in.Body.Features.Given) {
 		adminRequestOf(ctx).change.SetSeats(status.Terms)
 	}
-	return &answer[License]{licenseView(status)}, err
+	return &tagged[License]{status.ETag(), licenseView(status)}, err
 }
 
-func (s *Service) deleteLicense(ctx context.Context, in *LicensePath) (*struct{}, error) {
-	return nil, s.Pools.Delete(ctx, in.ID)
+type deleteLicenseInput struct {
+	LicensePath
+	Conditional
+}
+
+func (s *Service) deleteLicense(ctx context.Context, in *deleteLicenseInput) (*struct{}, error) {
+	return nil, s.Pools.Delete(ctx, in.ID, in.condition())
 }
 
 func (s *Service) showKey(ctx context.Context, in *LicensePath) (*answer[LicenseKey], error) {
@@ -199,12 +159,18 @@ func (s *Service) showKey(ctx context.Context, in *LicensePath) (*answer[License
 
 type replaceKeyInput struct {
 	LicensePath
+	Repeatable
+	Conditional
 	Body *struct{} // so that a key which someone sends is refused, not ignored
 }
 
 func (s *Service) replaceKey(ctx context.Context, in *replaceKeyInput) (*answer[LicenseKey], error) {
-	if err := s.Pools.ReplaceKey(ctx, in.ID); err != nil {
+	isNew, err := s.Pools.ReplaceKey(ctx, in.ID, license.Request{Condition: in.condition(), IdempotencyKey: in.IdempotencyKey})
+	if err != nil {
 		return nil, err
+	}
+	if !isNew {
+		adminRequestOf(ctx).unchanged()
 	}
 	return s.showKey(ctx, &in.LicensePath)
 }

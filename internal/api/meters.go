@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"strings"
 
@@ -84,5 +85,10 @@ func (s *Service) charge(ctx context.Context, in *chargeInput) (*answer[Receipt]
 		Key: key, Meter: in.name(), IdempotencyKey: in.IdempotencyKey,
 		Amount: in.Body.Amount, CostMicros: in.Body.CostMicros, DedupeKey: in.Body.DedupeKey,
 	})
+	if short, ok := errors.AsType[*meter.InsufficientError](err); ok && short.Balance.Available() > 0 {
+		s.record(ctx, "an event", func(ctx context.Context) error {
+			return s.Webhooks.TooFewCredits(ctx, key.LicenseID(), in.name(), short.Balance.Available())
+		})
+	}
 	return &answer[Receipt]{Receipt{e.Number, e.Charged(), e.Kind == meter.Duplicate, balanceView(e.Balance)}}, err
 }

@@ -54,6 +54,15 @@ func jsonOrCSV[Body any](api huma.API) map[string]*huma.Response {
 	return responses
 }
 
+// textAnswer documents a route that answers with text.
+func textAnswer(api huma.API, mediaType string) map[string]*huma.Response {
+	responses := alsoAnswers[string](api, http.StatusOK, "OK")
+	if ok := responses["200"]; ok != nil {
+		ok.Content = map[string]*huma.MediaType{mediaType: {Schema: &huma.Schema{Type: huma.TypeString}}}
+	}
+	return responses
+}
+
 type document struct {
 	ContentType string `header:"Content-Type"`
 	Body        []byte

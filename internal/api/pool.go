@@ -45,6 +45,7 @@ type Waiter struct {
 	ID       string    `json:"id,omitempty" doc:"The lease's id; for administrators only."`
 	Holder   string    `json:"holder"`
 	QueuedAt time.Time `json:"queued_at"`
+	Heard
 	Drawn
 }
 
@@ -85,7 +86,7 @@ func (s *Service) showPool(ctx context.Context, in *poolInput) (*answer[Pool], e
 		Product: status.Product, ExpiresAt: expiryView(status.ExpiresAt),
 		Seats: own.Seats, Used: own.Used, Waiting: own.Waiting, Lent: own.Lent, SeatDetails: own.SeatDetails, Features: featureViews(status),
 		Leases:     views(leases, func(l pool.Lease) Teammate { return Teammate{l.Holder, l.AcquiredAt.UTC(), drawnView(l)} }),
-		Waiters:    views(waiters, func(l pool.Lease) Waiter { return Waiter{"", l.Holder, l.QueuedAt.UTC(), drawnView(l)} }),
+		Waiters:    views(waiters, func(l pool.Lease) Waiter { return Waiter{"", l.Holder, l.QueuedAt.UTC(), Heard{}, drawnView(l)} }),
 		NextCursor: next,
 	}}, nil
 }

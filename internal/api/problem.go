@@ -10,12 +10,14 @@ import (
 	"time"
 
 	"github.com/seatlease/seatlease/internal/access"
+	"github.com/seatlease/seatlease/internal/lib/etag"
 	"github.com/seatlease/seatlease/internal/lib/invalid"
 	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/meter"
 	"github.com/seatlease/seatlease/internal/pool"
 	"github.com/seatlease/seatlease/internal/site"
 	"github.com/seatlease/seatlease/internal/table"
+	"github.com/seatlease/seatlease/internal/webhook"
 )
 
 // Problem is the body of every error, after RFC 9457.
@@ -72,13 +74,16 @@ var meanings = []struct {
 	{pool.ErrSitesUnknown, 422, "invalid_request", "This server is a site, whose leases this version of the application cannot verify. Update the application. (A client that can sends the header Seatlease-Sites: 1.)"},
 	{site.ErrNotFound, 404, "not_found", "The license has no site of this name."},
 	{access.ErrNotFound, 404, "not_found", "No token has this id."},
+	{webhook.ErrNotFound, 404, "not_found", "No webhook has this id."},
 	{errNoRoute, 404, "not_found", "No route has this method and path. /openapi.json lists them."},
-	{license.ErrNotFound, 404, "not_found", "No license has this id."},
+	{license.ErrNotFound, 404, "not_found", "No license has this id or reference."},
 	{pool.ErrNotFound, 404, "not_found", "No lease has this id."},
 	{meter.ErrNotFound, 404, "not_found", "The license has no meter of this name."},
 	{pool.ErrLost, 410, "lease_lost", "The lease has lapsed or was released. Check out again, with a new Idempotency-Key."},
 	{pool.ErrIdle, 410, "lease_idle", "The application was idle, and its seats were wanted. Check out again, with a new Idempotency-Key, when it is next used."},
 	{pool.ErrRevoked, 410, "lease_revoked", "An administrator ended the lease. Stop, and check out again only when a person asks."},
+	{etag.ErrChanged, 412, "changed_meanwhile", "Someone has changed or created it since you read it, so nothing was written. Read it again, and decide anew."},
+	{pool.ErrOtherState, 412, "changed_meanwhile", "The lease has ended, or has been given its seat, so nothing was revoked. List the leases again."},
 	{invalid.ErrRepeatedKey, 422, "idempotency_mismatch", "This Idempotency-Key was used for a different request. Use a new, random one each time."},
 	{license.ErrKeyLost, 500, "internal", "The key still works but cannot be shown: the service no longer has the signing secret that made it. Restore that secret, or replace the key."},
 	{table.ErrNewerFormat, 503, "busy", "The license uses something that this copy of the service is too old for. Keep any lease and retry; the vendor must upgrade Seatlease everywhere."},

@@ -37,22 +37,30 @@ type Group struct {
 	MaxBorrowSeconds *int           `json:"max_borrow_seconds,omitempty" minimum:"0" maximum:"31622400" doc:"The longest loan, if less than the license's. 0 denies borrowing."`
 }
 
-func rulesView(p pool.Pool) Rules {
-	return Rules{Groups: views(p.Groups.List, func(g license.Group) Group { return Group(g) }), IdleSeconds: p.IdleSeconds}
+func rulesView(groups []license.Group, idleSeconds int) Rules {
+	return Rules{Groups: views(groups, func(g license.Group) Group { return Group(g) }), IdleSeconds: idleSeconds}
 }
 
-func (s *Service) showRules(ctx context.Context, in *LicensePath) (*answer[Rules], error) {
+func taggedRules(p pool.Pool) *tagged[Rules] {
+	return &tagged[Rules]{p.RulesETag(), rulesView(p.Groups.List, p.IdleSeconds)}
+}
+
+func (s *Service) showRules(ctx context.Context, in *LicensePath) (*tagged[Rules], error) {
 	found, err := s.Pools.Find(ctx, in.ID)
-	return &answer[Rules]{rulesView(found)}, err
+	return taggedRules(found), err
 }
 
 type setRulesInput struct {
 	LicensePath
+	Conditional
 	Body Rules
 }
 
-func (s *Service) setRules(ctx context.Context, in *setRulesInput) (*answer[Rules], error) {
+func (s *Service) setRules(ctx context.Context, in *setRulesInput) (*tagged[Rules], error) {
 	groups := views(in.Body.Groups, func(g Group) license.Group { return license.Group(g) })
-	status, err := s.Pools.SetRules(ctx, in.ID, license.Rules{Groups: groups, IdleSeconds: in.Body.IdleSeconds})
-	return &answer[Rules]{rulesView(status.Pool)}, err
+	status, previous, err := s.Pools.SetRules(ctx, in.ID, license.Rules{Groups: groups, IdleSeconds: in.Body.IdleSeconds}, in.condition())
+	if err == nil {
+		replaced(ctx, rulesView(previous.Groups, previous.IdleSeconds))
+	}
+	return taggedRules(status.Pool), err
 }

@@ -59,13 +59,15 @@ type Site struct {
 	LastsSeconds int  `json:"lasts_seconds,omitempty" doc:"Left out for an offline site."`
 	AnyMachine   bool `json:"any_machine,omitempty"`
 	Loans        bool `json:"loans,omitempty"`
+	Silent       bool `json:"silent,omitempty" doc:"It is connected, and half of its certificate has passed without a renewal."`
 	Ended        bool `json:"ended,omitempty" doc:"It is listed until its certificates have run out."`
 }
 
 func (s *Service) siteView(lent license.Site) Site {
 	view := Site{
-		Name: lent.Name, Features: lent.Share, ExpiresAt: lent.Latest().EndsAt.UTC(), Lent: lent.LentAt(table.At(s.Sites.Now())),
+		Name: lent.Name, Features: lent.Share, ExpiresAt: lent.Latest().EndsAt.UTC(), Lent: lent.LentAt(table.At(s.Now())),
 		LastsSeconds: lent.LastsSeconds, AnyMachine: lent.Machine == "", Loans: lent.Loans, Ended: lent.Ended,
+		Silent: lent.IsRenewed() && table.At(s.Now()) >= lent.SilentAt(),
 	}
 	for _, issued := range lent.Issued {
 		if until := issued.CountedUntil.UTC(); until.After(view.LentUntil) {

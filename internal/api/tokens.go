@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -35,7 +36,7 @@ func accessRoutes(s *Service, api huma.API) {
 	}, s.revokeToken)
 	adminRoute(s, api, access.Admin, huma.Operation{
 		Method: http.MethodGet, Path: "/changes",
-		OperationID: "listTokenChanges", Summary: "List the changes to tokens",
+		OperationID: "listTokenChanges", Summary: "List the changes to tokens and webhooks",
 	}, func(ctx context.Context, in *Page) (*answer[ChangeList], error) { return s.listChanges(ctx, "", *in) })
 	adminRoute(s, api, access.Viewer, huma.Operation{
 		Method: http.MethodGet, Path: "/licenses/{id}/changes",
@@ -47,7 +48,7 @@ func accessRoutes(s *Service, api huma.API) {
 type NewToken struct {
 	Name    string      `json:"name" minLength:"1" maxLength:"128" doc:"Who or what it is for. Changes are recorded under it."`
 	Role    access.Role `json:"role" enum:"viewer,manager,admin"`
-	License string      `json:"license,omitempty" minLength:"1" maxLength:"64" doc:"The id of the only license that it sees. Not for an admin."`
+	License string      `json:"license,omitempty" minLength:"1" maxLength:"256" doc:"The id or reference of the only license that it sees. Not for an admin."`
 }
 
 // Token is an administrator's credential.
@@ -76,12 +77,16 @@ func tokenView(t access.Token) Token {
 
 func (s *Service) createToken(ctx context.Context, in *struct{ Body NewToken }) (*answer[Token], error) {
 	if in.Body.License != "" {
-		in.Body.License, _ = license.ParseID(in.Body.License)
-		if _, err := s.Licenses.Get(ctx, in.Body.License); errors.Is(err, license.ErrNotFound) {
-			return nil, invalid.Field("license", "no license has this id")
+		id, err := s.Licenses.Resolve(ctx, in.Body.License)
+		if err == nil {
+			_, err = s.Licenses.Get(ctx, id)
+		}
+		if errors.Is(err, license.ErrNotFound) {
+			return nil, invalid.Field("license", "no license has this id or reference")
 		} else if err != nil {
 			return nil, err
 		}
+		in.Body.License = id
 	}
 	token, bearer, err := s.Access.Create(ctx, in.Body.Name, in.Body.Role, in.Body.License)
 	adminRequestOf(ctx).change.Subject = token.ID
@@ -95,11 +100,11 @@ func (s *Service) listTokens(ctx context.Context, in *Page) (*answer[TokenList],
 	return &answer[TokenList]{TokenList{Tokens: views(tokens, tokenView), NextCursor: next}}, err
 }
 
-type tokenPath struct {
+type idPath struct {
 	ID string `path:"id"`
 }
 
-func (s *Service) revokeToken(ctx context.Context, in *tokenPath) (*struct{}, error) {
+func (s *Service) revokeToken(ctx context.Context, in *idPath) (*struct{}, error) {
 	adminRequestOf(ctx).change.Subject = in.ID
 	return nil, s.Access.Revoke(ctx, in.ID)
 }
@@ -110,9 +115,11 @@ type Change struct {
 	By        string          `json:"by" doc:"The token's name."`
 	TokenID   string          `json:"token_id"`
 	Action    string          `json:"action" doc:"The route's operationId."`
-	Subject   string          `json:"subject,omitempty" doc:"The lease, meter or token."`
+	Subject   string          `json:"subject,omitempty" doc:"The lease, meter, site, token or webhook."`
 	Holder    string          `json:"holder,omitempty" doc:"Of the lease that was revoked."`
+	Holders   []string        `json:"holders,omitempty" doc:"Of the first 50, when several were."`
 	Request   json.RawMessage `json:"request,omitempty"`
+	Previous  json.RawMessage `json:"previous,omitempty" doc:"The terms, rules or plan that the request replaced."`
 	Uncertain bool            `json:"uncertain,omitempty" doc:"The request failed in a way that may hide a success."`
 }
 
@@ -129,12 +136,25 @@ func (s *Service) listLicenseChanges(ctx context.Context, in *licensePage) (*ans
 	return s.listChanges(ctx, in.ID, in.Page)
 }
 
-// maxChangePage keeps a page of the largest requests within what Lambda can return.
-const maxChangePage = 150
-
 func (s *Service) listChanges(ctx context.Context, licenseID string, page Page) (*answer[ChangeList], error) {
 	changes, next, err := s.Access.Changes(ctx, licenseID, page.Cursor, min(page.Limit, maxChangePage))
+	size := 0
+	for i, c := range changes {
+		if size += len(c.Request) + len(c.Previous) + len(strings.Join(c.Holders, "")); size > maxChangePageBytes {
+			changes, next = changes[:i], changes[i-1].Cursor
+			break
+		}
+	}
 	return &answer[ChangeList]{ChangeList{NextCursor: next, Changes: views(changes, func(c access.Change) Change {
-		return Change{c.At.UTC(), c.TokenName, c.TokenID, c.Action, c.Subject, c.Holder, json.RawMessage(c.Request), c.Uncertain}
+		return Change{
+			At: c.At.UTC(), By: c.TokenName, TokenID: c.TokenID, Action: c.Action, Subject: c.Subject, Holder: c.Holder, Holders: c.Holders,
+			Request: json.RawMessage(c.Request), Previous: json.RawMessage(c.Previous), Uncertain: c.Uncertain,
+		}
 	})}}, err
 }
+
+// These keep a page of the largest changes within what Lambda can return.
+const (
+	maxChangePage      = 150
+	maxChangePageBytes = 2 << 20
+)

@@ -9,7 +9,6 @@ import (
 
 	"github.com/seatlease/seatlease/internal/access"
 	"github.com/seatlease/seatlease/internal/lib/sheet"
-	"github.com/seatlease/seatlease/internal/pool"
 	"github.com/seatlease/seatlease/internal/usage"
 )
 
@@ -19,6 +18,11 @@ func usageRoutes(s *Service, api huma.API) {
 		OperationID: "reportUsage", Summary: "Report how a license's seats were used, and how many it needs",
 		Responses: jsonOrCSV[usage.Report](api),
 	}, s.reportUsage)
+	adminRoute(s, api, access.Viewer, huma.Operation{
+		Method: http.MethodGet, Path: "/licenses/{id}/activity",
+		OperationID: "listActivity", Summary: "List who got a seat, gave it back, lost it or was refused",
+		Responses: jsonOrCSV[usage.Activity](api),
+	}, s.listActivity)
 }
 
 type usageInput struct {
@@ -26,7 +30,7 @@ type usageInput struct {
 	Feature string `query:"feature" doc:"The feature to report, in any letter case. By default the license's own seats, which are named default."`
 	From    string `query:"from" doc:"A date in UTC or an RFC 3339 time, at most 13 months before to. By default the period has 30 days."`
 	To      string `query:"to" doc:"A date in UTC, which is included, or an RFC 3339 time. By default now."`
-	Format  string `query:"format" enum:"json,csv,spreadsheet" default:"json" doc:"csv is for scripts. spreadsheet is the same table, marked so that Excel and LibreOffice keep text as text."`
+	Tabular
 }
 
 func (s *Service) reportUsage(ctx context.Context, in *usageInput) (*document, error) {
@@ -41,9 +45,42 @@ func (s *Service) reportUsage(ctx context.Context, in *usageInput) (*document, e
 	return &document{"application/json", body}, err
 }
 
-// recordRefusal only logs a failure, which must not change the answer.
-func (s *Service) recordRefusal(ctx context.Context, licenseID, holder string, short *pool.NoSeatsError) {
-	if err := s.Usage.Refused(ctx, licenseID, holder, short.Feature, short.Asked); err != nil {
-		s.Log.WarnContext(ctx, "a refusal was not recorded", "license", licenseID, "error", err)
+type activityInput struct {
+	LicensePath
+	Page
+	Holder string `query:"holder" maxLength:"256" doc:"A name in any letter case, the user before the @ of one, or a pattern with * and ?."`
+	From   string `query:"from" doc:"A date in UTC or an RFC 3339 time. By default 90 days ago, which is all that is kept."`
+	To     string `query:"to" doc:"A date in UTC, which is included, or an RFC 3339 time. By default now."`
+	Tabular
+}
+
+func (s *Service) listActivity(ctx context.Context, in *activityInput) (*tablePage, error) {
+	page, err := s.Usage.Activity(ctx, in.ID, usage.ActivityQuery{Holder: in.Holder, From: in.From, To: in.To, Cursor: in.Cursor, Limit: in.Limit})
+	if err != nil {
+		return nil, err
 	}
+	return in.encode(page, page.NextCursor)
+}
+
+// Tabular is a request whose answer can be a table.
+type Tabular struct {
+	Format string `query:"format" enum:"json,csv,spreadsheet" default:"json" doc:"csv is for scripts. spreadsheet is the same table, marked so that Excel and LibreOffice keep text as text."`
+}
+
+type tablePage struct {
+	ContentType string `header:"Content-Type"`
+	NextCursor  string `header:"Next-Cursor" doc:"As next_cursor, for CSV."`
+	Body        []byte
+}
+
+type rows interface {
+	CSV(format sheet.Format, withHeading bool) []byte
+}
+
+func (t Tabular) encode(page rows, nextCursor string) (*tablePage, error) {
+	if t.Format != "json" {
+		return &tablePage{sheet.ContentType, nextCursor, page.CSV(sheet.Format(t.Format), true)}, nil
+	}
+	body, err := json.Marshal(page)
+	return &tablePage{"application/json", nextCursor, body}, err
 }

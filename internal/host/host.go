@@ -17,6 +17,7 @@ import (
 	"github.com/seatlease/seatlease/internal/site"
 	"github.com/seatlease/seatlease/internal/table"
 	"github.com/seatlease/seatlease/internal/usage"
+	"github.com/seatlease/seatlease/internal/webhook"
 )
 
 // Config is what a service stands on.
@@ -26,7 +27,7 @@ type Config struct {
 	AdminToken string            // the root token; may be empty
 	Name       string            // by which clients tell this service from others; may be empty
 	MachineID  string            // which a site's certificate can be bound to; empty on a table that many machines share
-	Transport  http.RoundTripper // by which a site reaches its vendors; nil means the default
+	Transport  http.RoundTripper // to vendors and to webhooks; nil means the default
 	Log        *slog.Logger
 	Now        func() time.Time // nil means time.Now
 	Metrics    metrics.Recorder // nil means none
@@ -36,7 +37,6 @@ type Config struct {
 // Service answers requests, and reaps when it is told to.
 type Service struct {
 	*api.Service
-	now func() time.Time
 }
 
 // New returns a service. It does not touch the table.
@@ -50,14 +50,17 @@ func New(cfg Config) Service {
 	counted := metrics.CountConflicts(cfg.Table, cfg.Metrics)
 	licenses := license.NewStore(counted, cfg.Keyring.LicenseSeeds(), cfg.Now)
 	licenses.Identity = license.Identity{KeyIDs: cfg.Keyring.KeyIDs(), Machine: site.MachineHash(cfg.MachineID)}
+	webhooks := &webhook.Webhooks{Table: counted, Licenses: licenses, Transport: cfg.Transport, Log: cfg.Log, Now: cfg.Now}
+	licenses.Events = webhooks.ForChange
 	pools := pool.New(counted, licenses, cfg.Now, cfg.Metrics, cfg.Limits)
 	admins := access.NewStore(counted, cfg.AdminToken, cfg.Now)
-	reports := usage.Store{Table: cfg.Table, Licenses: licenses, Pools: pools, Access: admins, Now: cfg.Now}
-	return Service{now: cfg.Now, Service: &api.Service{
+	reports := usage.Store{Table: cfg.Table, Licenses: licenses, Pools: pools, Access: admins, Recent: new(usage.RecentRefusals), Now: cfg.Now}
+	return Service{Service: &api.Service{
 		Name:     cfg.Name,
 		Licenses: licenses,
 		Pools:    pools,
-		Meters:   meter.New(counted, licenses, cfg.Now),
+		Meters:   meter.New(counted, licenses, webhooks, cfg.Now),
+		Webhooks: webhooks,
 		Access:   admins,
 		Usage:    reports,
 		Sites: &site.Sites{
@@ -68,5 +71,6 @@ func New(cfg Config) Service {
 		Table:   cfg.Table,
 		Log:     cfg.Log,
 		Metrics: cfg.Metrics,
+		Now:     cfg.Now,
 	}}
 }

@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/seatlease/seatlease/internal/metrics"
@@ -10,11 +11,21 @@ import (
 )
 
 // Reap runs the reaper once, and logs what it did. Certificates come first, since a
-// site stops without them, while a pool needs no reaper.
+// site stops without them, while a pool needs no reaper. Events go out alongside.
 func (s Service) Reap(ctx context.Context) (pool.Reaped, error) {
+	var delivering sync.WaitGroup
+	defer delivering.Wait()
+	delivering.Go(func() { s.DeliverEvents(ctx) })
 	_, sitesErr := s.MaintainSites(ctx, 0)
 	reaped, err := s.Sweep(ctx)
 	return reaped, errors.Join(sitesErr, err)
+}
+
+// DeliverEvents is [webhook.Webhooks.Deliver], with its failure logged. The next call tries again.
+func (s Service) DeliverEvents(ctx context.Context) {
+	if err := s.Webhooks.Deliver(ctx); err != nil && ctx.Err() == nil {
+		s.Log.ErrorContext(ctx, "delivering events failed", "error", err)
+	}
 }
 
 // MaintainSites is [site.Sites.Maintain], with its failure logged.
@@ -38,7 +49,7 @@ func (s Service) Sweep(ctx context.Context) (pool.Reaped, error) {
 	if err != nil {
 		s.Log.ErrorContext(ctx, "reaper failed", "error", err)
 	} else if !reaped.Unfinished {
-		s.Metrics.Record(metrics.ReaperLastSuccess, "", float64(s.now().Unix()))
+		s.Metrics.Record(metrics.ReaperLastSuccess, "", float64(s.Now().Unix()))
 	}
 	if reaped.Reclaimed > 0 || reaped.Unfinished {
 		s.Log.InfoContext(ctx, "reaped", "licenses", reaped.Licenses, "reclaimed", reaped.Reclaimed, "unfinished", reaped.Unfinished)

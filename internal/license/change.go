@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 
 	"github.com/seatlease/seatlease/internal/lib/code"
+	"github.com/seatlease/seatlease/internal/lib/etag"
 	"github.com/seatlease/seatlease/internal/table"
 )
 
@@ -17,50 +19,53 @@ type PoolOps func(ctx context.Context, before, after License) ([]table.Op, error
 
 // Change edits a license's terms. The edit may be called more than once.
 func (s *Store) Change(ctx context.Context, id string, edit func(*Terms) error, pool PoolOps) error {
-	return s.change(ctx, id, pool, func(l *License) ([]table.Op, error) {
-		if l.Installed != nil {
-			return nil, ErrVendorOnly
-		}
-		before := l.Terms
+	_, err := s.changeAsVendor(ctx, id, pool, func(l *License) ([]table.Op, error) {
+		before, now := l.Terms, table.At(s.now())
 		l.Features = maps.Clone(l.Features)
 		if err := edit(&l.Terms); err != nil {
 			return nil, err
 		}
-		return nil, cmp.Or(l.normalize(), l.checkRenewedShares(before, table.At(s.now())))
+		err := cmp.Or(l.normalize(), l.checkRenewedShares(before, now))
+		if l.TTLSeconds > before.TTLSeconds {
+			l.TTLRaisedAt, l.TTLSecondsBefore = now, before.TTLSeconds
+		}
+		return nil, err
 	})
+	return err
 }
 
-// ReplaceKey gives a license a new key. The leases that were taken with the old
-// one lose their seats.
-func (s *Store) ReplaceKey(ctx context.Context, id string, pool PoolOps) error {
-	return s.change(ctx, id, pool, func(l *License) ([]table.Op, error) {
-		if l.Installed != nil {
-			return nil, ErrVendorOnly
+// ReplaceKey gives a license a new key, unless the request is a repeat. The leases
+// that were taken with the old one lose their seats.
+func (s *Store) ReplaceKey(ctx context.Context, id string, req Request, pool PoolOps) (replaced bool, err error) {
+	salt := code.Random(saltLength)
+	l, err := s.changeAsVendor(ctx, id, pool, func(l *License) ([]table.Op, error) {
+		fingerprint := "key " + id
+		if _, err := s.findRequest(ctx, req, fingerprint); !errors.Is(err, table.ErrNotFound) {
+			return nil, cmp.Or(err, ErrNoChange)
 		}
-		s.setKey(l, code.Random(saltLength))
-		return nil, nil
+		s.setKey(l, salt)
+		return s.noteRequest(req, fingerprint, id), req.Check(l.ETag())
 	})
+	return l.KeySalt == salt, err
 }
 
 // RaiseFormat prepares a license for a lease that needs a later format than its terms do.
 func (s *Store) RaiseFormat(ctx context.Context, id string, format int, pool PoolOps) error {
-	return s.change(ctx, id, pool, func(l *License) ([]table.Op, error) {
+	_, err := s.change(ctx, id, pool, func(l *License) ([]table.Op, error) {
 		if l.Format >= format {
 			return nil, ErrNoChange
 		}
 		l.Format = format
 		return nil, nil
 	})
+	return err
 }
 
 // Delete marks a license as deleted and frees its reference. Sweeps end its
 // leases and then remove it.
-func (s *Store) Delete(ctx context.Context, id string, pool PoolOps) error {
-	return s.change(ctx, id, pool, func(l *License) (ops []table.Op, _ error) {
-		if l.Installed != nil {
-			return nil, ErrVendorOnly
-		}
-		if err := l.checkNothingLent(table.At(s.now())); err != nil {
+func (s *Store) Delete(ctx context.Context, id string, only etag.Condition, pool PoolOps) error {
+	_, err := s.changeAsVendor(ctx, id, pool, func(l *License) (ops []table.Op, _ error) {
+		if err := cmp.Or(only.Check(l.ETag()), l.checkNothingLent(table.At(s.now()))); err != nil {
 			return nil, err
 		}
 		if l.Reference != "" {
@@ -72,19 +77,27 @@ func (s *Store) Delete(ctx context.Context, id string, pool PoolOps) error {
 		l.Deleted, l.Listing, l.GroupsHash = true, "", ""
 		return ops, nil
 	})
+	return err
 }
 
 // ErrNoChange is how an edit says that the license is as it should be. It is no error to the caller.
 var ErrNoChange = errors.New("nothing to change")
 
-func (s *Store) change(ctx context.Context, id string, pool PoolOps, edit func(*License) ([]table.Op, error)) error {
-	_, err := s.changed(ctx, id, pool, edit)
-	return err
+// editor changes a license, and returns what else must be written with it.
+type editor func(*License) ([]table.Op, error)
+
+// changeAsVendor is [Store.change] for an edit that a site may not make.
+func (s *Store) changeAsVendor(ctx context.Context, id string, pool PoolOps, edit editor) (License, error) {
+	return s.change(ctx, id, pool, func(l *License) ([]table.Op, error) {
+		if l.Installed != nil {
+			return nil, ErrVendorOnly
+		}
+		return edit(l)
+	})
 }
 
-// changed applies an edit to the latest version of a license, and returns the result.
-// The edit returns what else must be written with it.
-func (s *Store) changed(ctx context.Context, id string, pool PoolOps, edit func(*License) ([]table.Op, error)) (License, error) {
+// change applies an edit to the latest version of a license, and returns the result.
+func (s *Store) change(ctx context.Context, id string, pool PoolOps, edit editor) (License, error) {
 	return table.Once(ctx, s.table, func(receipt table.Op) (License, error) {
 		before, err := s.Get(ctx, id)
 		if err := cmp.Or(err, before.Writable()); err != nil {
@@ -105,8 +118,9 @@ func (s *Store) changed(ctx context.Context, id string, pool PoolOps, edit func(
 
 // Put returns the op that stores a license. At a site, that leaves out all that comes from the certificate.
 func (l License) Put() table.Op {
+	l.Summary = l.summary().encode()
 	if l.Certificate != "" {
-		l.Terms, l.KeyHash, l.KeyNumber = Terms{}, "", 0
+		l.Terms, l.KeyHash, l.KeyNumber, l.Summary = Terms{}, "", 0, ""
 	}
 	return table.Put(ItemKey(l.ID), l)
 }
@@ -127,5 +141,9 @@ func (s *Store) write(ctx context.Context, before, after License, pool PoolOps, 
 	if err != nil {
 		return License{}, err
 	}
-	return after, s.table.Write(ctx, append(append(ops, put), poolOps...)...)
+	events, err := s.Events(ctx, before, after)
+	if err != nil {
+		return License{}, err
+	}
+	return after, s.table.Write(ctx, slices.Concat(ops, []table.Op{put}, poolOps, events)...)
 }

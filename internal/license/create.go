@@ -6,8 +6,10 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/seatlease/seatlease/internal/lib/code"
+	"github.com/seatlease/seatlease/internal/lib/etag"
 	"github.com/seatlease/seatlease/internal/lib/invalid"
 	"github.com/seatlease/seatlease/internal/table"
 )
@@ -17,15 +19,26 @@ type referenceItem struct {
 	LicenseID string `dynamodbav:"license"`
 }
 
+const maxReferenceBytes = 256 * utf8.UTFMax
+
 func referenceKey(reference string) table.Key {
 	return table.Key{Partition: "reference#" + reference, Sort: "reference"}
 }
 
-// Create makes a license. If one with that reference exists, it returns that
-// one unchanged instead, and created is false.
-func (s *Store) Create(ctx context.Context, reference string, terms Terms, pool PoolOps) (l License, created bool, err error) {
+// Creation says where the license that [Store.Create] returns came from.
+type Creation int
+
+// Only the first has changed anything.
+const (
+	Created        Creation = iota
+	CreatedEarlier          // by a request with the same idempotency key
+	ReferenceTaken          // by this license, which may have other terms
+)
+
+// Create makes a license, unless it finds one for the request or the reference.
+func (s *Store) Create(ctx context.Context, reference string, terms Terms, req Request, pool PoolOps) (License, Creation, error) {
 	if err := cmp.Or(terms.normalize(), invalid.Text("reference", reference)); err != nil {
-		return License{}, false, err
+		return License{}, 0, err
 	}
 	fresh := License{
 		ID:        code.Random(idLength),
@@ -37,23 +50,58 @@ func (s *Store) Create(ctx context.Context, reference string, terms Terms, pool 
 	}
 	s.setKey(&fresh, code.Random(saltLength))
 
-	l, err = table.Once(ctx, s.table, func(receipt table.Op) (License, error) {
-		ops := []table.Op{receipt}
+	fingerprint := etag.Of([]string{fresh.Reference, terms.ETag()})
+	found := ReferenceTaken
+	l, err := table.Once(ctx, s.table, func(receipt table.Op) (License, error) {
+		// The reference is read first, or a request could miss its own earlier delivery and then meet its license.
+		existing, findErr := s.Find(ctx, reference)
+		if id, err := s.findRequest(ctx, req, fingerprint); err == nil {
+			found = CreatedEarlier
+			return s.Get(ctx, id)
+		} else if !errors.Is(err, table.ErrNotFound) {
+			return License{}, err
+		}
+		if !errors.Is(findErr, ErrNotFound) {
+			return existing, cmp.Or(findErr, req.Check(existing.ETag()))
+		}
+		if err := req.Check(""); err != nil {
+			return License{}, err
+		}
+		ops := append([]table.Op{receipt}, s.noteRequest(req, fingerprint, fresh.ID)...)
 		if reference != "" {
-			if existing, err := s.Find(ctx, reference); !errors.Is(err, ErrNotFound) {
-				return existing, err
-			}
 			ops = append(ops, table.Put(referenceKey(fresh.Reference), referenceItem{fresh.ID}).
 				If("reference-is-free", table.Absent())) // or one order makes two licenses
 		}
 		return s.write(ctx, License{}, fresh, pool, ops)
 	})
-	return l, l.ID == fresh.ID, err
+	if l.ID == fresh.ID {
+		return l, Created, err
+	}
+	return l, found, err
+}
+
+// Resolve returns the id of the license that has some text as its id, or else as its
+// reference. An id need not be in use, since a deleted license still has its changes.
+func (s *Store) Resolve(ctx context.Context, idOrReference string) (string, error) {
+	id, idErr := ParseID(idOrReference)
+	if idErr == nil {
+		if _, err := s.Get(ctx, id); !errors.Is(err, ErrNotFound) {
+			return id, err
+		}
+	}
+	l, err := s.Find(ctx, idOrReference)
+	if errors.Is(err, ErrNotFound) {
+		return id, idErr
+	}
+	return l.ID, err
 }
 
 // Find returns the license that has a vendor's reference, whatever its outer spaces.
 func (s *Store) Find(ctx context.Context, reference string) (License, error) {
 	for _, spelling := range Spellings(reference) {
+		if spelling == "" || len(spelling) > maxReferenceBytes || invalid.Text("reference", spelling) != nil {
+			continue // No license has it, and the store might refuse it as a key.
+		}
 		found, err := table.GetOne[referenceItem](ctx, s.table, referenceKey(spelling))
 		if err == nil {
 			return s.Get(ctx, found.LicenseID)

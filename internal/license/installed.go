@@ -187,7 +187,7 @@ func (l License) hasLessThan(before License) bool {
 // It is [table.ErrStale] if another certificate has been installed since.
 func (s *Store) ClearOverShare(ctx context.Context, read License, pool PoolOps) error {
 	superseded := false
-	err := s.change(ctx, read.ID, pool, func(l *License) ([]table.Op, error) {
+	_, err := s.change(ctx, read.ID, pool, func(l *License) ([]table.Op, error) {
 		if superseded = l.Certificate != read.Certificate; superseded || !l.OverShare {
 			return nil, ErrNoChange
 		}

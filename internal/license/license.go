@@ -40,6 +40,10 @@ type License struct {
 	Installed   *Installed `dynamodbav:"-"`
 	OverShare   bool       `dynamodbav:"overShare,omitempty"`
 
+	// These tell how long ago a lease was renewed, if that was before the TTL was last raised.
+	TTLRaisedAt      table.Time `dynamodbav:"ttlRaisedAt,omitempty"`
+	TTLSecondsBefore int        `dynamodbav:"ttlSecondsBefore,omitempty"`
+
 	// The salt gives the key only together with a signing secret.
 	KeySalt string `dynamodbav:"keySalt"`
 	KeyHash string `dynamodbav:"keyHash"`
@@ -54,6 +58,7 @@ type License struct {
 	Version   int64      `dynamodbav:"version"`
 	CreatedAt table.Time `dynamodbav:"isk"`
 	Listing   string     `dynamodbav:"ipk,omitempty"`
+	Summary   string     `dynamodbav:"summary,omitempty"` // for searches, in the index
 	Deleted   bool       `dynamodbav:"deleted,omitempty"` // until sweeps have drained it
 }
 

@@ -16,12 +16,11 @@ const listing = "licenses"
 // List returns a page of license ids, oldest first, and the cursor of the next
 // page if there is one. It reads the index, so it may lag by a moment.
 func (s *Store) List(ctx context.Context, cursor string, limit int) (ids []string, next string, err error) {
-	all := table.IndexRange{Partition: listing, To: math.MaxInt64, PageSize: limit + 1}
-	if cursor != "" {
-		if all.After, err = parseCursor(cursor); err != nil {
-			return nil, "", err
-		}
+	all, err := listingFrom(cursor)
+	if err != nil {
+		return nil, "", err
 	}
+	all.PageSize = limit + 1
 	entries, more, err := table.Take(table.Each[table.IndexEntry](s.table.QueryIndex(ctx, all)), limit)
 	for _, entry := range entries {
 		ids = append(ids, IDOf(entry.Key))
@@ -30,6 +29,14 @@ func (s *Store) List(ctx context.Context, cursor string, limit int) (ids []strin
 		next = formatCursor(entries[limit-1])
 	}
 	return ids, next, err
+}
+
+func listingFrom(cursor string) (all table.IndexRange, err error) {
+	all = table.IndexRange{Partition: listing, To: math.MaxInt64}
+	if cursor != "" {
+		all.After, err = parseCursor(cursor)
+	}
+	return all, err
 }
 
 func formatCursor(last table.IndexEntry) string {

@@ -1,12 +1,13 @@
 package license
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 
 	"github.com/seatlease/seatlease/internal/lib/code"
+	"github.com/seatlease/seatlease/internal/lib/etag"
 	"github.com/seatlease/seatlease/internal/table"
 )
 
@@ -27,13 +28,22 @@ func (i groupsItem) hash() string {
 	return code.Hash(groupsHashLength, i.JSON)
 }
 
-// SetRules replaces a license's rules.
-func (s *Store) SetRules(ctx context.Context, id string, typed Rules, pool PoolOps) error {
-	return s.change(ctx, id, pool, func(l *License) ([]table.Op, error) {
-		rules, err := typed.normalized(l.Terms)
-		if err != nil {
+// RulesETag is the tag of the license's rules, which it has even while they are empty.
+func (l License) RulesETag() string { return etag.Of(fmt.Sprint(l.GroupsHash, " ", l.IdleSeconds)) }
+
+// SetRules replaces a license's rules, and returns those that it had.
+func (s *Store) SetRules(ctx context.Context, id string, typed Rules, only etag.Condition, pool PoolOps) (previous Rules, err error) {
+	_, err = s.change(ctx, id, pool, func(l *License) ([]table.Op, error) {
+		only := only
+		if l.GroupsHash == "" && l.IdleSeconds == 0 && only.IfNoneMatch == "*" {
+			only.IfNoneMatch = "" // Setting the first rules creates them.
+		}
+		rules, invalidErr := typed.normalized(l.Terms)
+		groups, readErr := s.Groups(ctx, *l)
+		if err := cmp.Or(only.Check(l.RulesETag()), invalidErr, readErr); err != nil {
 			return nil, err
 		}
+		previous = Rules{Groups: groups.List, IdleSeconds: l.IdleSeconds}
 		item, op := groupsItem{}, table.Delete(groupsKey(id))
 		if len(rules.Groups) > 0 {
 			encoded, _ := json.Marshal(rules.Groups) // Numbers and strings cannot fail.
@@ -43,6 +53,7 @@ func (s *Store) SetRules(ctx context.Context, id string, typed Rules, pool PoolO
 		l.GroupsHash, l.IdleSeconds = item.hash(), rules.IdleSeconds
 		return []table.Op{op}, nil
 	})
+	return previous, err
 }
 
 // Groups returns the groups that go with a license as it was read. It is
@@ -72,9 +83,5 @@ func (s *Store) Groups(ctx context.Context, l License) (Groups, error) {
 
 // readGroups returns the zero value for a license without groups.
 func (s *Store) readGroups(ctx context.Context, id string) (groupsItem, error) {
-	item, err := table.GetOne[groupsItem](ctx, s.table, groupsKey(id))
-	if errors.Is(err, table.ErrNotFound) {
-		err = nil
-	}
-	return item, err
+	return table.GetOrZero[groupsItem](ctx, s.table, groupsKey(id))
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/seatlease/seatlease/internal/lib/invalid"
 	"github.com/seatlease/seatlease/internal/table"
@@ -51,6 +52,12 @@ func (s Site) Latest() Issued { return s.Issued[len(s.Issued)-1] }
 
 // IsRenewed reports whether the site goes on getting certificates by itself.
 func (s Site) IsRenewed() bool { return s.LastsSeconds > 0 && !s.Ended }
+
+// SilentAt is when a connected site has missed its renewal. It asks for one once a
+// quarter of its certificate has passed, and is given until half has.
+func (s Site) SilentAt() table.Time {
+	return s.Latest().At.Add(time.Duration(s.LastsSeconds) * time.Second / 2)
+}
 
 // LentAt returns, by feature, the most that any of the site's certificates gives at a moment.
 func (s Site) LentAt(now table.Time) map[string]int {
@@ -112,10 +119,7 @@ func (l License) Capacity(name string) int {
 // ChangeSites edits a license's sites, and returns the license as it was stored. The
 // edit may be called more than once.
 func (s *Store) ChangeSites(ctx context.Context, id string, edit func(*License) error, pool PoolOps) (License, error) {
-	return s.changed(ctx, id, pool, func(l *License) ([]table.Op, error) {
-		if l.Installed != nil {
-			return nil, ErrVendorOnly
-		}
+	return s.changeAsVendor(ctx, id, pool, func(l *License) ([]table.Op, error) {
 		now := table.At(s.now())
 		l.Sites = slices.DeleteFunc(slices.Clone(l.Sites), func(site Site) bool { return site.IsGone(now) })
 		if err := edit(l); err != nil {

@@ -17,6 +17,10 @@ type Store struct {
 	// Identity is what this service is to the vendors whose site it is. Set it before the first use.
 	Identity Identity
 
+	// Events returns the webhooks' events for a change, which are stored with it. There
+	// are none unless it is set before the first use.
+	Events func(ctx context.Context, before, after License) ([]table.Op, error)
+
 	groups       cache[Groups]     // by their hash
 	certificates cache[*Installed] // by their text
 }
@@ -24,7 +28,8 @@ type Store struct {
 // NewStore returns the licenses in t. Keys are derived from seeds, oldest
 // first; a store that neither makes nor shows keys needs none.
 func NewStore(t table.Table, seeds [][]byte, now func() time.Time) *Store {
-	return &Store{table: t, seeds: seeds, now: now}
+	none := func(context.Context, License, License) ([]table.Op, error) { return nil, nil }
+	return &Store{table: t, seeds: seeds, now: now, Events: none}
 }
 
 // Get returns a license, unless it has been deleted.

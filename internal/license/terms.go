@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/seatlease/seatlease/internal/lib/etag"
 	"github.com/seatlease/seatlease/internal/lib/invalid"
 	"github.com/seatlease/seatlease/internal/table"
 )
@@ -39,6 +40,22 @@ type Terms struct {
 	MaxPerHolder     int     `dynamodbav:"maxPerHolder,omitempty"`
 	MaxBorrowSeconds int     `dynamodbav:"maxBorrowSeconds,omitempty"`
 	EarlyReturn      bool    `dynamodbav:"earlyReturn,omitempty"`
+}
+
+// ETag is the tag of a license. Only its terms count, so that neither a checkout nor a
+// site's renewal refuses an administrator's change.
+func (t Terms) ETag() string {
+	// The store need not give back an empty collection as it got it.
+	if len(t.Metadata) == 0 {
+		t.Metadata = nil
+	}
+	if len(t.Entitlements) == 0 {
+		t.Entitlements = nil
+	}
+	if len(t.Features) == 0 {
+		t.Features = nil
+	}
+	return etag.Of(t)
 }
 
 // CountBy says what takes a seat.

@@ -12,6 +12,7 @@ import (
 	"github.com/seatlease/seatlease/internal/lib/invalid"
 	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/table"
+	"github.com/seatlease/seatlease/internal/webhook"
 )
 
 // Usage is a request to spend credits.
@@ -40,8 +41,8 @@ func (ms *Meters) Charge(ctx context.Context, u Usage) (Entry, error) {
 	return result.entry, cmp.Or(err, result.err)
 }
 
-// maxBatch fits one transaction: two items for each charge, the meter and the license.
-const maxBatch = (table.MaxOps - 2) / 2
+// maxBatch fits one transaction: two items for each charge, the meter, the license, and an event for each webhook.
+const maxBatch = (table.MaxOps - 2 - webhook.Max) / 2
 
 // chargeResult is the answer to one usage.
 type chargeResult struct {
@@ -97,7 +98,14 @@ func (ms *Meters) chargeAll(ctx context.Context, id ID, usages []Usage) ([]charg
 			results[i].entry, results[i].err = batch.charge(u)
 		}
 	}
-	return results, batch.commit(ctx)
+	var events []table.Op
+	if m.Balance(batch.now).Available() > 0 && batch.meter.Balance(batch.now).Available() == 0 {
+		var err error
+		if events, err = ms.webhooks.ForLastCredit(ctx, lic, id.Name); err != nil {
+			return nil, err
+		}
+	}
+	return results, batch.commit(ctx, events...)
 }
 
 // readEarlier reads what is known of these requests and their work. It takes a

@@ -13,10 +13,12 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/seatlease/seatlease/internal/lib/etag"
 	"github.com/seatlease/seatlease/internal/lib/guard"
 	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/table"
 	"github.com/seatlease/seatlease/internal/table/batch"
+	"github.com/seatlease/seatlease/internal/webhook"
 )
 
 // ErrNotFound means that a license has no meter of that name.
@@ -37,6 +39,14 @@ type Plan struct {
 	PeriodCredits   int64 `dynamodbav:"periodCredits"`
 	RolloverPeriods int64 `dynamodbav:"rolloverPeriods"`
 	DedupeSeconds   int64 `dynamodbav:"dedupeSeconds"`
+}
+
+// ETag is the tag of a meter's plan, or empty for a meter that does not exist.
+func (m Meter) ETag() string {
+	if m.Name == "" {
+		return ""
+	}
+	return etag.Of(m.Plan)
 }
 
 // Total sums some of a meter's ledger.
@@ -103,13 +113,14 @@ func (e *AtSiteError) Error() string { return "the site " + e.Site + " has no me
 type Meters struct {
 	table    table.Table
 	licenses *license.Store
+	webhooks *webhook.Webhooks
 	clock    func() time.Time
 	charges  *batch.Queue[ID, Usage, chargeResult]
 }
 
 // New returns the meters of the licenses in t.
-func New(t table.Table, licenses *license.Store, now func() time.Time) *Meters {
-	ms := &Meters{table: t, licenses: licenses, clock: now}
+func New(t table.Table, licenses *license.Store, webhooks *webhook.Webhooks, now func() time.Time) *Meters {
+	ms := &Meters{table: t, licenses: licenses, webhooks: webhooks, clock: now}
 	ms.charges = batch.NewQueue(maxBatch, ms.chargeAll)
 	return ms
 }

@@ -6,31 +6,34 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/seatlease/seatlease/internal/lib/etag"
 	"github.com/seatlease/seatlease/internal/lib/invalid"
 	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/table"
 )
 
 // SetPlan creates a meter, or changes its plan. Subscription credits stay as they
-// are until the next renewal, and what has been spent today stays spent.
-func (ms *Meters) SetPlan(ctx context.Context, id ID, plan Plan) (View, error) {
-	err := table.DoOnce(ctx, ms.table, func(receipt table.Op) error {
+// are until the next renewal, and what has been spent today stays spent. It also
+// returns the plan that the meter had, which is the zero value for a new one.
+func (ms *Meters) SetPlan(ctx context.Context, id ID, plan Plan, only etag.Condition) (view View, previous Plan, err error) {
+	err = table.DoOnce(ctx, ms.table, func(receipt table.Op) error {
 		lic, m, err := ms.load(ctx, id)
 		if err != nil && !errors.Is(err, ErrNotFound) {
 			return err
 		}
-		if m.Plan == plan {
-			return nil
+		previous = m.Plan
+		if err := only.Check(m.ETag()); err != nil || m.Plan == plan {
+			return err
 		}
 		m.Name, m.Plan = id.Name, plan
 		txn := ms.begin(lic, id, m)
 		txn.addEntry(id.keyFor("plan", strconv.FormatInt(m.Entries, 10)), Entry{Kind: Planned})
 		return txn.commit(ctx, receipt)
 	})
-	if err != nil {
-		return View{}, err
+	if err == nil {
+		view, err = table.Retry(ctx, func() (View, error) { return ms.Show(ctx, id) })
 	}
-	return table.Retry(ctx, func() (View, error) { return ms.Show(ctx, id) })
+	return view, previous, err
 }
 
 // Renewal is the entry that an invoice has.

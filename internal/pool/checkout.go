@@ -28,7 +28,7 @@ func (p *Pools) Checkout(ctx context.Context, req Request) (Grant, error) {
 		return Grant{}, hideUnknown(err)
 	}
 	grant, err := table.Retry(ctx, func() (Grant, error) { return p.answerCheckout(ctx, req, id, a) })
-	grant.Secret = secret
+	grant.Secret, grant.Shortage = secret, a.shortage
 	return grant, err
 }
 

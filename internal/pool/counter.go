@@ -4,7 +4,6 @@ import (
 	"context"
 	"hash/crc32"
 	"iter"
-	"math"
 	"strconv"
 	"strings"
 
@@ -116,10 +115,7 @@ func (c Counter) size() int { return c.Used + c.Waiting + c.counts.of[otherLease
 // unsweptSinceChange reports whether no sweep has finished since the license last changed.
 func (c Counter) unsweptSinceChange() bool { return c.SweepAt == longAgo }
 
-const (
-	longAgo = table.Time(1) // in the past on every server's clock
-	never   = table.Time(math.MaxInt64)
-)
+const longAgo = table.Time(1) // in the past on every server's clock
 
 // makeDue is the change that calls for a sweep.
 func makeDue() table.Change { return table.Set(attrSweepAt, longAgo) }

@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math"
+	"iter"
+	"strings"
 	"time"
 
 	"github.com/seatlease/seatlease/internal/license"
@@ -65,7 +66,11 @@ type Ended struct {
 	Group    string       `dynamodbav:"group,omitempty"`
 }
 
-func (id ID) endedKey() table.Key { return table.Key{Partition: "ended#" + string(id), Sort: "ended"} }
+const endedPrefix = "ended#"
+
+func (id ID) endedKey() table.Key {
+	return table.Key{Partition: endedPrefix + string(id), Sort: "ended"}
+}
 
 func historyPartition(licenseID string) string { return "history#" + licenseID }
 
@@ -108,32 +113,66 @@ func (p *Pools) findExactly(ctx context.Context, id ID) (Lease, error) {
 	return Lease{}, cmp.Or(err, ended.Summary.Outcome.err())
 }
 
+// Record is a lease as its history has it.
+type Record struct {
+	Ended
+	ID ID
+
+	// EndedAt is when it was put on record, which for a lapse is later than Until. It
+	// is 0 for a lease that is still stored.
+	EndedAt table.Time
+}
+
+// StoredRecords yields a license's stored leases. One that is still live has no
+// outcome, and lasts until asOf.
+func (p *Pools) StoredRecords(ctx context.Context, lic license.License, asOf table.Time) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		now := p.now()
+		for lease, err := range p.stored(ctx, lic.ID, "") {
+			if !yield(Record{Ended: endedRecord(lease, lease.endedBy(lic, now), asOf).Summary, ID: lease.ID}, err) {
+				return
+			}
+		}
+	}
+}
+
+// EndedRecords yields the leases of a license that were put on record from one moment
+// through another, in that order. It reads the index, so it may lag by a moment.
+func (p *Pools) EndedRecords(ctx context.Context, licenseID string, from, through table.Time) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		for item, err := range p.table.QueryIndex(ctx, table.IndexRange{Partition: historyPartition(licenseID), From: from, To: through}) {
+			var ended endedItem
+			if err == nil {
+				ended, err = table.Decode[endedItem](item)
+			}
+			id := ID(strings.TrimPrefix(item.Key().Partition, endedPrefix))
+			if !yield(Record{ended.Summary, id, ended.EndedAt}, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
 // History returns a license's leases that were stored at any time since a moment.
-// One that is still live has no outcome, and lasts until asOf. The index is given
-// indexLag to show a lease that ended just before the stored ones were read.
+// The index is given indexLag to show a lease that ended just before the stored ones were read.
 func (p *Pools) History(ctx context.Context, lic license.License, since, asOf table.Time, indexLag time.Duration) ([]Ended, error) {
 	var history []Ended
-	places, now := map[table.Key]int{}, p.now()
-	for lease, err := range p.stored(ctx, lic.ID, "") {
+	places := map[ID]int{}
+	for record, err := range p.StoredRecords(ctx, lic, asOf) {
 		if err != nil {
 			return nil, err
 		}
-		places[lease.ID.endedKey()] = len(history)
-		history = append(history, endedRecord(lease, lease.endedBy(lic, now), asOf).Summary)
+		places[record.ID], history = len(history), append(history, record.Ended)
 	}
 	time.Sleep(indexLag)
-	for item, err := range p.table.QueryIndex(ctx, table.IndexRange{Partition: historyPartition(lic.ID), From: since, To: math.MaxInt64}) {
+	for record, err := range p.EndedRecords(ctx, lic.ID, since, table.Never) {
 		if err != nil {
 			return nil, err
 		}
-		ended, err := table.Decode[endedItem](item)
-		if err != nil {
-			return nil, err
-		}
-		if place, seen := places[item.Key()]; seen {
-			history[place] = ended.Summary
+		if place, seen := places[record.ID]; seen {
+			history[place] = record.Ended
 		} else {
-			history = append(history, ended.Summary)
+			history = append(history, record.Ended)
 		}
 	}
 	return history, nil

@@ -16,6 +16,8 @@ type Grant struct {
 	Secret  string // from a checkout only
 
 	Position int // in the queue, where 1 is next; an upper bound
+
+	Shortage Shortage // for which a checkout has just joined the queue
 }
 
 // ExpiresAt is when the holder must stop. No grant outlasts its license, its features

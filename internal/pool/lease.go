@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"time"
 
 	"github.com/seatlease/seatlease/internal/lib/guard"
 	"github.com/seatlease/seatlease/internal/license"
@@ -42,6 +43,20 @@ type Lease struct {
 
 // Waiting reports whether the lease is in the queue, and has no seat yet.
 func (l Lease) Waiting() bool { return l.Ticket != 0 }
+
+// Heard says when the lease was last renewed, and whether that is more than half of its
+// lifetime ago. The time is 0 where it cannot be told: for a loan, after an outage, and
+// after the TTL was lowered, since a heartbeat then leaves the longer lease alone.
+func (l Lease) Heard(lic license.License, now table.Time) (at table.Time, silent bool) {
+	lifetime := lic.TTL()
+	if l.ExpiresAt < lic.TTLRaisedAt.Add(lifetime) {
+		lifetime = time.Duration(lic.TTLSecondsBefore) * time.Second
+	}
+	if at = l.ExpiresAt.Add(-lifetime); l.Borrowed || l.ExpiresAt == l.ExtendedTo || at > now.Add(lic.Skew()) {
+		return 0, false
+	}
+	return at, now > at.Add(lifetime/2)
+}
 
 // lines returns one for each feature that the lease draws, in order.
 func (l Lease) lines() (lines []line) {

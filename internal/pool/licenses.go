@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/seatlease/seatlease/internal/lib/etag"
 	"github.com/seatlease/seatlease/internal/lib/invalid"
 	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/table"
@@ -15,8 +16,8 @@ import (
 // written in the same transaction.
 
 // Create is [license.Store.Create], with an empty pool.
-func (p *Pools) Create(ctx context.Context, reference string, terms license.Terms) (lic license.License, created bool, err error) {
-	return p.licenses.Create(ctx, reference, terms, newPoolOps)
+func (p *Pools) Create(ctx context.Context, reference string, terms license.Terms, req license.Request) (license.License, license.Creation, error) {
+	return p.licenses.Create(ctx, reference, terms, req, newPoolOps)
 }
 
 func newPoolOps(_ context.Context, _, lic license.License) ([]table.Op, error) {
@@ -34,12 +35,12 @@ func (p *Pools) Change(ctx context.Context, licenseID string, edit func(*license
 	return p.applyToQueue(ctx, licenseID)
 }
 
-// SetRules replaces a license's rules, and applies them to its waiters.
-func (p *Pools) SetRules(ctx context.Context, licenseID string, rules license.Rules) (Status, error) {
-	if err := p.licenses.SetRules(ctx, licenseID, rules, p.counterOpsForChange); err != nil {
-		return Status{}, err
+// SetRules is [license.Store.SetRules], and applies the rules to the license's waiters.
+func (p *Pools) SetRules(ctx context.Context, licenseID string, rules license.Rules, only etag.Condition) (status Status, previous license.Rules, err error) {
+	if previous, err = p.licenses.SetRules(ctx, licenseID, rules, only, p.counterOpsForChange); err == nil {
+		status, err = p.applyToQueue(ctx, licenseID)
 	}
-	return p.applyToQueue(ctx, licenseID)
+	return status, previous, err
 }
 
 // applyToQueue seats the waiters for whom a change has made room, and drops those
@@ -60,13 +61,13 @@ func (p *Pools) applyToQueue(ctx context.Context, licenseID string) (Status, err
 }
 
 // ReplaceKey is [license.Store.ReplaceKey].
-func (p *Pools) ReplaceKey(ctx context.Context, licenseID string) error {
-	return p.licenses.ReplaceKey(ctx, licenseID, p.counterOpsForChange)
+func (p *Pools) ReplaceKey(ctx context.Context, licenseID string, req license.Request) (replaced bool, err error) {
+	return p.licenses.ReplaceKey(ctx, licenseID, req, p.counterOpsForChange)
 }
 
 // Delete is [license.Store.Delete].
-func (p *Pools) Delete(ctx context.Context, licenseID string) error {
-	return p.licenses.Delete(ctx, licenseID, p.counterOpsForChange)
+func (p *Pools) Delete(ctx context.Context, licenseID string, only etag.Condition) error {
+	return p.licenses.Delete(ctx, licenseID, only, p.counterOpsForChange)
 }
 
 // counterOpsForChange gives the counter the license's new version, so that nothing which

@@ -24,7 +24,7 @@ func (p *Pools) ExtendAfterOutage(ctx context.Context, stoppedAt time.Time) (ext
 		stopped = table.At(stoppedAt)
 	}
 	// Every license that has leases is due at some time.
-	for id, err := range p.dueLicenses(ctx, never) {
+	for id, err := range p.dueLicenses(ctx, table.Never) {
 		if err != nil {
 			return extended, err
 		}

@@ -3,6 +3,7 @@ package pool
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -14,24 +15,46 @@ import (
 type Revocation struct {
 	Revoked      int
 	StillCounted int // of those, borrowed ones that keep their seats until they expire
+
+	Holders []string // of the first [holdersNamed]
 }
 
+const holdersNamed = 50
+
+// State is what a lease must be for [Pools.Revoke] to take it back.
+type State string
+
+// The states.
+const (
+	AnyState State = ""
+	Active   State = "active"
+	Waiting  State = "waiting"
+)
+
+// ErrOtherState refuses to revoke a lease that has ended, or has been seated, since someone chose it.
+var ErrOtherState = errors.New("the lease is no longer in that state")
+
 // Revoke takes a lease back, and says whose it was. Its holder finds out at the
-// next heartbeat. A lease that has already ended is no error, and has no holder.
+// next heartbeat. With [AnyState], a lease that has already ended is no error, and has no holder.
 // After an error, a holder means that the lease may have been revoked.
-func (p *Pools) Revoke(ctx context.Context, id ID) (holder string, err error) {
+func (p *Pools) Revoke(ctx context.Context, id ID, only State) (holder string, err error) {
 	// As a release does, it first tries without reading the pool.
 	pool, tried := unreadPool(id.LicenseID()), false
 	done, err := table.Once(ctx, p.table, func(receipt table.Op) (Revocation, error) {
 		lease, err := p.find(ctx, id)
-		if hasEnded(err) || lease.Returned != "" {
+		switch ended := hasEnded(err) || lease.Returned != ""; {
+		case ended && only == AnyState:
 			return Revocation{}, nil
-		}
-		if err == nil && (tried || !lease.endsWithoutReading()) {
+		case ended:
+			return Revocation{}, ErrOtherState
+		case err == nil && (tried || only != AnyState || !lease.endsWithoutReading()):
 			pool, err = p.Load(ctx, id.LicenseID())
 		}
 		if err != nil {
 			return Revocation{}, err
+		}
+		if only != AnyState && (lease.Waiting() != (only == Waiting) || !lease.isLive(pool.License, p.now())) {
+			return Revocation{}, ErrOtherState
 		}
 		holder, tried = lease.Holder, true
 		return p.revokeFirst(ctx, pool, []revoked{{Lease: lease}}, receipt)
@@ -152,7 +175,8 @@ func (p *Pools) revokeMany(ctx context.Context, licenseID string, choose func(li
 		if err != nil {
 			return total, err
 		}
-		total = Revocation{total.Revoked + step.Revoked, total.StillCounted + step.StillCounted}
+		holders := append(total.Holders, step.Holders...)
+		total = Revocation{total.Revoked + step.Revoked, total.StillCounted + step.StillCounted, holders[:min(len(holders), holdersNamed)]}
 	}
 	return total, unlessBusy(p.seatWaiters(ctx, licenseID))
 }
@@ -174,5 +198,9 @@ func (p *Pools) revokeFirst(ctx context.Context, pool Pool, chosen []revoked, re
 			txn.leastUsed[r.excessOf] = pool.Capacity(r.excessOf) + freedSoFar + 1
 		}
 	}
-	return Revocation{Revoked: len(txn.changes), StillCounted: txn.count(returnLoan)}, txn.commit(ctx, receipt)
+	done := Revocation{Revoked: len(txn.changes), StillCounted: txn.count(returnLoan)}
+	for _, c := range txn.changes {
+		done.Holders = append(done.Holders, c.lease.Holder)
+	}
+	return done, txn.commit(ctx, receipt)
 }

@@ -45,7 +45,7 @@ const (
 type answer struct {
 	verdict  verdict
 	err      error    // why the license gives nothing to this checkout
-	shortage Shortage // with noSeats
+	shortage Shortage // with noSeats, or if it has joined the queue
 
 	pool       Pool       // as the round read it
 	at         table.Time // when it decided

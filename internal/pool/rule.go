@@ -78,7 +78,7 @@ func (v verdict) isRefusal() bool { return v == noSeats || v == atHolderLimit }
 type decision struct {
 	verdict  verdict
 	change   change   // if it is accepted
-	shortage Shortage // with noSeats
+	shortage Shortage // with noSeats, or if it joins the queue
 }
 
 // ruling is all that the rule decides. Every decision takes the earlier ones as made,
@@ -246,7 +246,7 @@ func (s *seating) enqueue(n newcomer, holder holderCount, short Shortage) decisi
 	c := change{kind: enqueue, lease: n.lease}
 	s.counts.apply(c)
 	s.stay(n.lease, short)
-	return decision{verdict: accepted, change: c}
+	return decision{verdict: accepted, change: c, shortage: short}
 }
 
 // afterSweep stands by a decision against a request only if every lease that it rests on is live.

@@ -32,7 +32,7 @@ type sweepPass struct {
 
 func (s *sweep) newPass(pool Pool) *sweepPass {
 	now := s.pools.now()
-	pass := &sweepPass{pool: pool, asOf: now.Add(-s.margin), next: never}
+	pass := &sweepPass{pool: pool, asOf: now.Add(-s.margin), next: table.Never}
 	if guard.On("sweep-again-within-ttl") {
 		// A lease that is granted behind the cursor lives for one TTL.
 		pass.next = now.Add(pool.TTL())

@@ -36,8 +36,6 @@ type upkeep struct {
 	troubled bool
 }
 
-const never = table.Time(math.MaxInt64)
-
 // Maintain looks after the licenses that are installed here: it renews the certificates
 // that are due, and warns of those that end. It returns how long there is nothing more
 // to do, which is at most limit. A renewal that fails is a warning, and no error.
@@ -110,7 +108,7 @@ func isGivenUp(lic license.License, now table.Time) bool {
 // for an outage, and the tries come often enough to use the end of them.
 func nextTry(c certificate.Certificate, triedAt table.Time) table.Time {
 	if c.Renewal == nil {
-		return never
+		return table.Never
 	}
 	pause := min(max(time.Duration(c.Renewal.LastsSeconds)*time.Second/20, time.Second), longestPause)
 	if c.License.Suspended {

@@ -2,6 +2,7 @@ package table
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"time"
 
@@ -22,6 +23,14 @@ func Decode[T any](item Item) (T, error) {
 		return value, fmt.Errorf("decoding %v: %w", item.Key(), err)
 	}
 	return value, nil
+}
+
+// DecodeOrZero is [Decode] for an item whose absence means the zero value.
+func DecodeOrZero[T any](item Item) (T, error) {
+	if item == nil {
+		return *new(T), nil
+	}
+	return Decode[T](item)
 }
 
 // Item returns an item that holds the key and nothing else.
@@ -64,6 +73,9 @@ func encode[V any](value V) types.AttributeValue {
 
 // Time is a moment as it is stored: milliseconds since the Unix epoch.
 type Time int64
+
+// Never is later than every moment.
+const Never = Time(math.MaxInt64)
 
 // At converts t, dropping what is finer than a millisecond.
 func At(t time.Time) Time { return Time(t.UnixMilli()) }

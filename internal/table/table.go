@@ -131,6 +131,15 @@ func GetOne[T any](ctx context.Context, t Table, key Key) (T, error) {
 	return Decode[T](items[0])
 }
 
+// GetOrZero is [GetOne] for an item whose absence means the zero value.
+func GetOrZero[T any](ctx context.Context, t Table, key Key) (T, error) {
+	items, err := t.Get(ctx, key)
+	if err != nil {
+		return *new(T), err
+	}
+	return DecodeOrZero[T](items[0])
+}
+
 // Each decodes the items of a query. An error is the last thing it yields.
 func Each[T any](items iter.Seq2[Item, error]) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {

@@ -51,6 +51,9 @@ func parsePeriod(from, to string, now table.Time) (period span, err error) {
 	return period, nil
 }
 
+// ParseMoment reads a time, or a date as its midnight in UTC.
+func ParseMoment(field, text string) (table.Time, error) { return parseBound(field, text, 0) }
+
 // parseBound reads a time or a date. A date means its midnight plus dateOffset.
 func parseBound(field, text string, dateOffset table.Time) (table.Time, error) {
 	t, err := time.Parse(time.DateOnly, text)

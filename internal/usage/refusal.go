@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -14,17 +16,14 @@ import (
 	"github.com/seatlease/seatlease/internal/table"
 )
 
-// A holder's refusals for one feature share one item an hour. It has the time of the
-// first in each minute, and the seats that it asked for if those were more than one.
-// The items have a partition of their own and stay out of the index, so that a rush
-// of them slows no heartbeat.
+// A holder's refusals share one item an hour, and those for want of a feature's seats
+// one of that feature. It has the first for each cause in each minute. The items have a
+// partition of their own and stay out of the index, so that a rush of them slows no heartbeat.
 
 // refusalDemand is how long someone who was refused is taken to want a seat.
 const refusalDemand = 5 * minute
 
-// recordTimeout is all that a slow store can add to a refusal.
-const recordTimeout = 250 * time.Millisecond
-
+// refusal is a checkout that found too few seats.
 type refusal struct {
 	holder  holderID
 	at      table.Time
@@ -34,7 +33,9 @@ type refusal struct {
 
 func refusalPartition(licenseID string) string { return "refused#" + licenseID }
 
-func hourPrefix(t table.Time) string { return t.UTC().Format("2006-01-02T15#") }
+const hourLayout = "2006-01-02T15#"
+
+func hourPrefix(t table.Time) string { return t.UTC().Format(hourLayout) }
 
 func refusalKey(licenseID, holder, feature string, at table.Time) table.Key {
 	sort := fmt.Sprintf("%s%016x", hourPrefix(at), identify(holder))
@@ -44,54 +45,121 @@ func refusalKey(licenseID, holder, feature string, at table.Time) table.Key {
 	return table.Key{Partition: refusalPartition(licenseID), Sort: sort}
 }
 
-// An attribute's name is one of these, followed by the minute of the hour. The first
-// release takes every number for a time, and so passes over seats as long ago.
+// An attribute's name is one of these, followed by the minute of the hour. The first two
+// are for a refusal that counts as demand. The first release takes every number for a
+// time, and so passes over seats as long ago.
 const (
 	timePrefix  = "m"
 	seatsPrefix = "s"
+	notePrefix  = "r" // then also a colon and the cause
+
+	attrHolder = "holder"
 )
 
-// Refused notes, with one small write, that a holder was told no_seats just now, on
-// asking for so many seats of the feature that was short.
-func (s Store) Refused(ctx context.Context, licenseID, holder, feature string, seats int) error {
-	ctx, cancel := context.WithTimeout(ctx, recordTimeout)
-	defer cancel()
-	now := table.At(s.Now())
-	minuteOfHour := fmt.Sprint(int(now % hour / minute))
-	changes := []table.Change{table.Set(timePrefix+minuteOfHour, now), table.Set(table.TTL, now.Add(pool.Retention).Unix())}
-	if seats > 1 {
-		changes = append(changes, table.Set(seatsPrefix+minuteOfHour, seats))
+// note is what the activity shows of a refusal.
+type note struct {
+	why
+	at       table.Time
+	features license.Draw
+}
+
+func (n note) attribute() string {
+	return fmt.Sprintf("%s%d:%s", notePrefix, n.at%hour/minute, n.cause)
+}
+
+// encode is short, because a write costs by the size of its item. It gives "1500 hpc ci hpc=12
+// solver=1": the milliseconds into the minute, the feature, the group and the seats asked for.
+func (n note) encode() string {
+	words := []string{fmt.Sprint(n.at % minute), n.feature, n.group}
+	for _, name := range slices.Sorted(maps.Keys(n.features)) {
+		words = append(words, fmt.Sprint(name, "=", n.features[name]))
 	}
-	_, err := s.Table.Update(ctx, table.Update(refusalKey(licenseID, holder, feature, now), changes...).
-		If("first-refusal-in-minute", table.Lacks(timePrefix+minuteOfHour))) // or a later one hides when the wait began
+	return strings.TrimSpace(strings.Join(words, " "))
+}
+
+func decodeNote(hourStart table.Time, attribute, value string) (n note, isNote bool) {
+	name, isNote := strings.CutPrefix(attribute, notePrefix)
+	minuteOfHour, itsCause, _ := strings.Cut(name, ":")
+	words := strings.Split(value+"  ", " ")
+	number := func(digits string) int { n, _ := strconv.Atoi(digits); return n }
+	n = note{why: why{cause(itsCause), words[1], words[2]}, at: hourStart + table.Time(number(minuteOfHour))*minute + table.Time(number(words[0]))}
+	for _, word := range words[3:] {
+		if feature, seats, ok := strings.Cut(word, "="); ok {
+			if n.features == nil {
+				n.features = license.Draw{}
+			}
+			n.features[feature] = number(seats)
+		}
+	}
+	return n, isNote
+}
+
+// Refused notes, with one small write at most, that a checkout ended in an error just now.
+func (s Store) Refused(ctx context.Context, req pool.Request, refusal error) error {
+	n := note{whyRefused(refusal), table.At(s.Now()), req.Features}
+	if n.cause == "" {
+		return nil
+	}
+	licenseID := req.Key.LicenseID()
+	key, first := refusalKey(licenseID, req.Holder, license.Default, n.at), n.attribute()
+	changes := []table.Change{table.Set(n.attribute(), n.encode()), table.Set(attrHolder, req.Holder), table.Set(table.TTL, n.at.Add(pool.Retention).Unix())}
+	if minuteOfHour := fmt.Sprint(n.at % hour / minute); n.isDemand() {
+		key, first = refusalKey(licenseID, req.Holder, n.feature, n.at), timePrefix+minuteOfHour
+		changes = append(changes, table.Set(first, n.at))
+		if seats := req.Features.Seats(n.feature); seats > 1 {
+			changes = append(changes, table.Set(seatsPrefix+minuteOfHour, seats))
+		}
+	}
+	if !s.Recent.admit(key, n) {
+		return nil
+	}
+	_, err := s.Table.Update(ctx, table.Update(key, changes...).
+		If("first-refusal-in-minute", table.Lacks(first))) // or a later one hides when the wait began
 	if errors.Is(err, table.ErrStale) {
 		return nil
 	}
 	return err
 }
 
-func (s Store) refusals(ctx context.Context, licenseID string, during span) (found []refusal, err error) {
+// refusalItem is a holder's refusals in an hour.
+type refusalItem struct {
+	table.Item
+	hour    table.Time
+	holder  holderID
+	feature string
+}
+
+// eachRefusalItem visits the items of the hours that a span touches.
+func (s Store) eachRefusalItem(ctx context.Context, licenseID string, during span, visit func(refusalItem)) error {
 	first, last := hourPrefix(during.from), hourPrefix(during.until)
 	for item, err := range s.Table.Query(ctx, table.Range{Partition: refusalPartition(licenseID), After: first}) {
 		if err != nil {
-			return nil, err
+			return err
 		}
 		sort := item.Key().Sort
 		if sort[:len(last)] > last {
 			break
 		}
 		hash, feature, _ := strings.Cut(sort[len(last):], "#")
-		holder, err := strconv.ParseUint(hash, 16, 64)
-		if err != nil {
-			return nil, fmt.Errorf("decoding %v: %w", item.Key(), err)
+		holder, hashErr := strconv.ParseUint(hash, 16, 64)
+		start, hourErr := time.Parse(hourLayout, sort[:len(last)])
+		if err := cmp.Or(hashErr, hourErr); err != nil {
+			return fmt.Errorf("decoding %v: %w", item.Key(), err)
 		}
-		for attribute := range item {
+		visit(refusalItem{item, table.At(start), holderID(holder), cmp.Or(feature, license.Default)})
+	}
+	return nil
+}
+
+func (s Store) refusals(ctx context.Context, licenseID string, during span) (found []refusal, err error) {
+	err = s.eachRefusalItem(ctx, licenseID, during, func(item refusalItem) {
+		for attribute := range item.Item {
 			minuteOfHour, isTime := strings.CutPrefix(attribute, timePrefix)
 			if at, _ := item.Number(attribute); isTime && during.has(table.Time(at)) {
 				seats, _ := item.Number(seatsPrefix + minuteOfHour)
-				found = append(found, refusal{holderID(holder), table.Time(at), cmp.Or(feature, license.Default), max(1, int(seats))})
+				found = append(found, refusal{item.holder, table.Time(at), item.feature, max(1, int(seats))})
 			}
 		}
-	}
-	return found, nil
+	})
+	return found, err
 }

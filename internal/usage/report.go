@@ -94,7 +94,7 @@ func (s Store) Report(ctx context.Context, licenseID, feature, from, to string) 
 	if err != nil {
 		return Report{}, err
 	}
-	done, err := getOrZero[progress](ctx, s.Table, progressKey(lic.ID))
+	done, err := table.GetOrZero[progress](ctx, s.Table, progressKey(lic.ID))
 	if err != nil {
 		return Report{}, err
 	}

@@ -50,7 +50,7 @@ func outboxKey(licenseID string) table.Key {
 // whatever could be read.
 func (s Store) Outbox(ctx context.Context, lic license.License) (Outbox, error) {
 	now := table.At(s.Now())
-	box, err := getOrZero[Outbox](ctx, s.Table, outboxKey(lic.ID))
+	box, err := table.GetOrZero[Outbox](ctx, s.Table, outboxKey(lic.ID))
 	if err != nil || (span{box.ReadAt, box.ReadAt + readEvery}).has(now) {
 		return box, err
 	}
@@ -88,7 +88,7 @@ func (s Store) saveOutbox(ctx context.Context, licenseID string, box Outbox) err
 // readDays fills in the first days of a span, as many as fit in a message. It returns
 // where those end, also after an error, and whether any did not fit.
 func (s Store) readDays(ctx context.Context, lic license.License, unsent span, days map[string]map[string]SiteFigures) (read table.Time, backlog bool, err error) {
-	done, err := getOrZero[progress](ctx, s.Table, progressKey(lic.ID))
+	done, err := table.GetOrZero[progress](ctx, s.Table, progressKey(lic.ID))
 	if err != nil {
 		return 0, false, err
 	}

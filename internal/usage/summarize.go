@@ -88,7 +88,7 @@ func (s Store) Summarize(ctx context.Context) error {
 
 func (s Store) continuePass(ctx context.Context) error {
 	through := midnight(table.At(s.Now()) - summaryDelay)
-	r, err := getOrZero[bookmark](ctx, s.Table, bookmarkKey)
+	r, err := table.GetOrZero[bookmark](ctx, s.Table, bookmarkKey)
 	if err != nil || r.Through >= through && r.Cursor == "" {
 		return err
 	}
@@ -131,7 +131,7 @@ func (s Store) summarize(ctx context.Context, id string, through table.Time) err
 	if err := cmp.Or(err, lic.Writable()); err != nil || lic.CreatedAt >= through {
 		return err
 	}
-	done, err := getOrZero[progress](ctx, s.Table, progressKey(id))
+	done, err := table.GetOrZero[progress](ctx, s.Table, progressKey(id))
 	if err != nil || done.Through >= through {
 		return err
 	}
@@ -195,14 +195,6 @@ func (s Store) saveDay(ctx context.Context, id string, whole span, all records, 
 		}
 	}
 	return nil
-}
-
-func getOrZero[T any](ctx context.Context, t table.Table, key table.Key) (T, error) {
-	value, err := table.GetOne[T](ctx, t, key)
-	if errors.Is(err, table.ErrNotFound) {
-		return value, nil
-	}
-	return value, err
 }
 
 // summaries returns a feature's stored summaries of a span of whole days, by their midnight.

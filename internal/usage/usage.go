@@ -1,5 +1,6 @@
 // Package usage answers "how many seats do we need?" from what a license's
-// leases, waiters and refusals leave behind.
+// leases, waiters and refusals leave behind. From the same records, activity.go
+// answers "why was I refused?".
 //
 // The unit is one feature on one UTC day, and a license's own seats are a feature
 // like the others. The reaper stores a summary of each finished day. A report reads
@@ -17,12 +18,13 @@ import (
 	"github.com/seatlease/seatlease/internal/table"
 )
 
-// Store records refusals, summarizes days and makes reports. It has no state of its own.
+// Store records refusals, summarizes days and makes reports.
 type Store struct {
 	Table    table.Table
 	Licenses *license.Store
 	Pools    *pool.Pools
 	Access   *access.Store // Its record of changes says when the number of seats changed.
+	Recent   *RecentRefusals
 	Now      func() time.Time
 }
 

@@ -59,13 +59,13 @@ type demo struct {
 
 // printDemo creates the demo license, unless an earlier run has, and shows how to use it.
 func printDemo(ctx context.Context, opts Options, service host.Service, url string) error {
-	lic, created, err := service.Pools.Create(ctx, "demo", license.Terms{
+	lic, creation, err := service.Pools.Create(ctx, "demo", license.Terms{
 		Product: "demo", Name: "Demo license", Seats: 3, TTLSeconds: 30, SkewSeconds: 1, Entitlements: []string{"export"},
-	})
+	}, license.Request{})
 	if err != nil {
 		return fmt.Errorf("creating the demo license: %w", err)
 	}
-	if created { // the usage report reads past seat counts from the record
+	if creation == license.Created { // the usage report reads past seat counts from the record
 		change := access.Change{License: lic.ID, Action: "createLicense", Seats: &lic.Seats, Request: fmt.Sprintf(`{"seats":%d}`, lic.Seats)}
 		if err := service.Access.Record(ctx, access.Token{ID: "root", Name: "serve --demo"}, change); err != nil {
 			return err

@@ -37,6 +37,7 @@ type Options struct {
 
 const (
 	reapEvery       = 30 * time.Second
+	deliverEvery    = 2 * time.Second
 	shutdownTimeout = api.RequestTimeout + 5*time.Second
 )
 
@@ -105,6 +106,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	defer stop()
 	background.Go(func() { reap(ctx, service) })
 	background.Go(func() { maintainSites(ctx, service) })
+	background.Go(func() { deliverEvents(ctx, service) })
 	if secure != nil {
 		background.Go(func() { secure.public.watch(ctx) })
 	}
@@ -114,6 +116,20 @@ func Run(ctx context.Context, opts Options) (err error) {
 func reap(ctx context.Context, service host.Service) {
 	for tick := time.Tick(reapEvery); ; {
 		_, _ = service.Sweep(ctx) // logged, and tried again next time
+		select {
+		case <-tick:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// deliverEvents does not wait for one round before the next, or a slow receiver would delay the others.
+func deliverEvents(ctx context.Context, service host.Service) {
+	var rounds sync.WaitGroup
+	defer rounds.Wait()
+	for tick := time.Tick(deliverEvery); ; {
+		rounds.Go(func() { service.DeliverEvents(ctx) })
 		select {
 		case <-tick:
 		case <-ctx.Done():

@@ -1,0 +1,115 @@
+package usage
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/seatlease/seatlease/internal/lib/sheet"
+	"github.com/seatlease/seatlease/internal/license"
+	"github.com/seatlease/seatlease/internal/pool"
+	"github.com/seatlease/seatlease/internal/table"
+)
+
+// Activity is a page of what happened to a license's holders, newest first.
+type Activity struct {
+	Entries    []ActivityEntry `json:"entries" nullable:"false"`
+	NextCursor string          `json:"next_cursor,omitempty"`
+}
+
+// ActivityEntry is one thing that happened to a holder.
+type ActivityEntry struct {
+	At       time.Time      `json:"at"`
+	Holder   string         `json:"holder"`
+	Kind     string         `json:"kind" enum:"granted,ended,refused"`
+	Features map[string]int `json:"features" doc:"The seats that it had or asked for. The license's own are named default."`
+	Reason   string         `json:"reason" doc:"Granted: checkout, queue or loan. Ended: released, lapsed, revoked, idle or unlicensed. Refused: the error code."`
+	Detail   string         `json:"detail" doc:"The reason, for people."`
+	Group    string         `json:"group,omitempty" doc:"The holder's group. A refusal has it only if the group was why."`
+	Lease    string         `json:"lease,omitempty"`
+}
+
+func newEntry(at table.Time, holder, kind string, features license.Draw) ActivityEntry {
+	if len(features) == 0 {
+		features = license.Draw{license.Default: 1}
+	}
+	return ActivityEntry{At: at.UTC(), Holder: holder, Kind: kind, Features: features}
+}
+
+var endings = map[pool.Outcome]string{
+	pool.Released:   "Gave it back",
+	pool.Lapsed:     "Stopped sending heartbeats",
+	pool.Revoked:    "Lost it to a revocation or a new key",
+	pool.Idle:       "Was idle while others wanted seats, and lost it",
+	pool.Unlicensed: "Lost it with a feature that was removed or had expired",
+}
+
+func lengthOf(from, until table.Time) time.Duration {
+	return max(0, until.UTC().Sub(from.UTC())).Round(time.Second)
+}
+
+// leaseEntries returns a lease's grant and its end, as far as it has come. A waiter who
+// never got a seat counts as refused.
+func leaseEntries(r pool.Record) (entries []ActivityEntry) {
+	add := func(at table.Time, kind, reason, detail string) {
+		e := newEntry(at, r.Holder, kind, r.Features)
+		e.Reason, e.Detail, e.Group, e.Lease = reason, detail, r.Group, string(r.ID)
+		entries = append(entries, e)
+	}
+	switch {
+	case r.From == 0:
+	case r.Borrowed:
+		add(r.From, "granted", "loan", "Borrowed it.")
+	case r.QueuedAt != 0:
+		add(r.From, "granted", "queue", fmt.Sprintf("Got it after %v in the queue.", lengthOf(r.QueuedAt, r.From)))
+	default:
+		add(r.From, "granted", "checkout", "Got it at once.")
+	}
+	switch {
+	case r.Outcome == "":
+	case r.From == 0:
+		add(r.Until, "refused", "no_seats", fmt.Sprintf("Waited %v, and left the queue without a seat (%s).", lengthOf(r.QueuedAt, r.Until), r.Outcome))
+	case r.Borrowed && r.Outcome == pool.Lapsed:
+		add(r.Until, "ended", string(r.Outcome), fmt.Sprintf("The loan ran out after %v.", lengthOf(r.From, r.Until)))
+	default:
+		add(r.Until, "ended", string(r.Outcome), fmt.Sprintf("%s after %v.", cmp.Or(endings[r.Outcome], "Lost it"), lengthOf(r.From, r.Until)))
+	}
+	return entries
+}
+
+// entries returns the refusals in an item. One from the first release has none, since it lacks the holder's name.
+func (item refusalItem) entries() (entries []ActivityEntry) {
+	holder, _ := item.Text(attrHolder)
+	for attribute := range item.Item {
+		value, _ := item.Text(attribute)
+		if n, isNote := decodeNote(item.hour, attribute, value); isNote {
+			e := newEntry(n.at, holder, "refused", n.features)
+			e.Reason, e.Detail, e.Group = explanations[n.cause].code, n.text(), n.group
+			entries = append(entries, e)
+		}
+	}
+	return entries
+}
+
+// CSV returns the entries, below a heading if asked for.
+func (a Activity) CSV(format sheet.Format, withHeading bool) []byte {
+	var heading []string
+	if withHeading {
+		heading = []string{"at", "holder", "kind", "features", "reason", "detail", "group", "lease"}
+	}
+	var rows [][]string
+	for _, e := range a.Entries {
+		var features []string
+		for _, name := range slices.Sorted(maps.Keys(e.Features)) {
+			features = append(features, fmt.Sprint(name, "=", e.Features[name]))
+		}
+		rows = append(rows, []string{
+			e.At.Format(time.RFC3339Nano), format.Text(e.Holder), e.Kind, format.Text(strings.Join(features, " ")),
+			e.Reason, e.Detail, format.Text(e.Group), format.Text(e.Lease),
+		})
+	}
+	return format.Encode(heading, rows)
+}

@@ -1,0 +1,107 @@
+package usage
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+
+	"github.com/seatlease/seatlease/internal/lib/invalid"
+	"github.com/seatlease/seatlease/internal/license"
+	"github.com/seatlease/seatlease/internal/pool"
+)
+
+// cause is why a checkout was refused, more finely than its error code says. Its values are stored.
+type cause string
+
+const (
+	seatsHeld     cause = "held"
+	seatsReserved cause = "reserved"
+	seatsOwed     cause = "owed"
+	holderAtCap   cause = "cap"
+	groupAtMax    cause = "max"
+	groupDenied   cause = "denied"
+	tooManySeats  cause = "large"
+	loanDenied    cause = "loan"
+	notLicensed   cause = "unlicensed"
+	buildTooNew   cause = "build"
+	suspended     cause = "suspended"
+	expired       cause = "expired"
+	siteStopped   cause = "site"
+	wrongProduct  cause = "product"
+	clientTooOld  cause = "old"
+)
+
+// explanations has the error code that the holder got for each cause, and the words for an administrator.
+var explanations = map[cause]struct{ code, text string }{
+	seatsHeld:     {"no_seats", "Too few SEATS were free."},
+	seatsReserved: {"no_seats", "The free SEATS were reserved for other groups."},
+	seatsOwed:     {"no_seats", "The free SEATS were kept for someone in the queue."},
+	holderAtCap:   {"holder_limit", "The holder had as many leases as one may have."},
+	groupAtMax:    {"holder_limit", "The group GROUP had as many SEATS as its max allows."},
+	groupDenied:   {"invalid_request", "The max of the group GROUP denies it that many SEATS."},
+	tooManySeats:  {"invalid_request", "It asked for more SEATS than it could ever get."},
+	loanDenied:    {"invalid_request", "The license or the rules allow no such loan."},
+	notLicensed:   {"feature_not_licensed", "The license had no SEATS, or they had expired."},
+	buildTooNew:   {"maintenance_expired", "The application was built after maintenance ended."},
+	suspended:     {"license_suspended", "The license was suspended."},
+	expired:       {"license_expired", "The license had expired."},
+	siteStopped:   {"license_expired", "This site's certificate was not in force."},
+	wrongProduct:  {"wrong_product", "The key was used with another product."},
+	clientTooOld:  {"invalid_request", "The application was too old to use a site."},
+}
+
+// why is a cause, and the feature and group that it is about, if any.
+type why struct {
+	cause          cause
+	feature, group string
+}
+
+// isDemand reports whether more seats would have helped.
+func (w why) isDemand() bool { return explanations[w.cause].code == "no_seats" }
+
+func (w why) text() string {
+	seats := "seats"
+	if w.feature != "" && w.feature != license.Default {
+		seats = "seats of " + w.feature
+	}
+	return strings.NewReplacer("SEATS", seats, "GROUP", w.group).Replace(explanations[w.cause].text)
+}
+
+// whyRefused reads a checkout's error. It has no cause for a failure, or for what anyone
+// can bring about without the license's key.
+func whyRefused(err error) why {
+	if e, ok := errors.AsType[*pool.NoSeatsError](err); ok {
+		byReason := map[pool.Reason]cause{pool.Reserved: seatsReserved, pool.Owed: seatsOwed}
+		return why{cause: cmp.Or(byReason[e.Reason], seatsHeld), feature: e.Feature}
+	}
+	if e, ok := errors.AsType[*pool.HolderLimitError](err); ok && e.Group != "" {
+		return why{groupAtMax, e.Feature, e.Group}
+	} else if ok {
+		return why{cause: holderAtCap}
+	}
+	if e, ok := errors.AsType[*pool.NeverFitsError](err); ok && e.Reason == pool.GroupAtMax {
+		return why{groupDenied, e.Feature, e.Group}
+	} else if ok {
+		return why{cause: tooManySeats, feature: e.Feature}
+	}
+	if e, ok := errors.AsType[*license.FeatureError](err); ok {
+		return why{cause: notLicensed, feature: e.Feature}
+	}
+	if e, ok := errors.AsType[*invalid.Error](err); ok && e.Field == "borrow_seconds" {
+		return why{cause: loanDenied}
+	}
+	if _, ok := errors.AsType[*license.MaintenanceError](err); ok {
+		return why{cause: buildTooNew}
+	}
+	if _, ok := errors.AsType[*license.SiteError](err); ok {
+		return why{cause: siteStopped}
+	}
+	for sentinel, c := range map[error]cause{
+		license.ErrSuspended: suspended, license.ErrExpired: expired, license.ErrWrongProduct: wrongProduct, pool.ErrSitesUnknown: clientTooOld,
+	} {
+		if errors.Is(err, sentinel) {
+			return why{cause: c}
+		}
+	}
+	return why{}
+}
