@@ -274,7 +274,7 @@ Resources:
     Metadata:
       BuildMethod: makefile
     Properties:
-      Description: Reclaims the seats of lapsed leases. At a site it also renews certificates.
+      Description: Reclaims the seats of lapsed leases, and delivers webhooks. At a site it also renews certificates.
       CodeUri: .
       Environment:
         Variables:

@@ -1,4 +1,4 @@
-// Command reaper is the Lambda function that ends lapsed leases, once a minute.
+// Command reaper is the Lambda function that ends lapsed leases and delivers webhooks, once a minute.
 package main
 
 import "github.com/seatlease/seatlease/internal/host/function"

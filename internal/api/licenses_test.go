@@ -21,7 +21,7 @@ func TestALicenseHasDefaultsThatNullRestores(t *testing.T) {
 		lic := apitest.Read[api.License](s.Admin("POST", "/licenses", `{"product":"editor","seats":0}`).Is(201))
 		plain := api.License{
 			ID: lic.ID, Product: "editor", Status: "active", TTLSeconds: 180, SkewSeconds: 5, CountBy: "lease",
-			Entitlements: []string{}, Metadata: map[string]string{}, CreatedAt: time.Now(),
+			Entitlements: []string{}, Metadata: map[string]string{}, CreatedAt: time.Now(), ETag: lic.ETag,
 		}
 		expect.Equal(t, s.Show(lic), plain)
 
@@ -30,7 +30,7 @@ func TestALicenseHasDefaultsThatNullRestores(t *testing.T) {
 		full.Entitlements, full.Metadata = []string{"export"}, map[string]string{"plan": "pro"}
 		full.ExpiresAt = new(time.Unix(0, 0))
 		s.Change(lic, `{"name":"Zoë & 李","status":"suspended","ttl_seconds":2,"skew_seconds":300}`)
-		s.Change(lic, `{"entitlements":["export"],"metadata":{"plan":"pro"},"expires_at":"1970-01-01T02:00:00+02:00"}`)
+		full.ETag = s.Change(lic, `{"entitlements":["export"],"metadata":{"plan":"pro"},"expires_at":"1970-01-01T02:00:00+02:00"}`).ETag
 		expect.Equal(t, s.Show(lic), full)
 
 		expect.Equal(t, s.Change(lic, `{"name":null,"status":null,"ttl_seconds":null,"skew_seconds":null,

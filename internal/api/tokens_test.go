@@ -23,6 +23,7 @@ func newToken(s *apitest.Server, role, licenseID string) api.Token {
 var leastRole = map[string]string{
 	"showOwnToken": "viewer", "listLicenses": "viewer", "showLicense": "viewer", "listLeases": "viewer", "listChanges": "viewer",
 	"listMeters": "viewer", "showMeter": "viewer", "listLedger": "viewer", "reportUsage": "viewer", "showRules": "viewer", "listSites": "viewer",
+	"listActivity": "viewer", "showLicenseMetrics": "viewer",
 
 	"revokeLease": "manager", "revokeLeases": "manager", "setRules": "manager",
 
@@ -30,6 +31,7 @@ var leastRole = map[string]string{
 	"auditLicense": "admin", "setMeter": "admin", "renewMeter": "admin", "exportItems": "admin",
 	"issueSite": "admin", "endSite": "admin", "requestSite": "admin", "installSite": "admin",
 	"createToken": "admin", "listTokens": "admin", "revokeToken": "admin", "listTokenChanges": "admin",
+	"createWebhook": "admin", "listWebhooks": "admin", "deleteWebhook": "admin", "testWebhook": "admin", "listDeliveries": "admin",
 }
 
 func TestEveryRoleAgainstEveryRoute(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 // then its owner can go back to an older program.
 const (
 	FirstFormat    = 1
-	FeaturesFormat = 2              // adds features, overdraft, rules, sites, and leases of several seats
+	FeaturesFormat = 2              // adds features, overdraft, rules, sites, maintenance dates, and leases of several seats
 	NewestFormat   = FeaturesFormat // that this program knows
 )
 

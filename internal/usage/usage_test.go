@@ -182,7 +182,8 @@ func TestAWantedSeatCountsFromTheFirstRefusal(t *testing.T) {
 		sleepUntilMidnight()
 		lic := longLicense(s, 0)
 		for range 2 {
-			s.Checkout(lic, "ada").Fails(409, "no_seats")
+			anotherProcess := apitest.New(t, s.Store)
+			anotherProcess.Checkout(lic, "ada").Fails(409, "no_seats")
 			time.Sleep(18 * time.Second)
 		}
 		expect.Equal(t, report(s, lic, "").WorkingHours, 0.01)

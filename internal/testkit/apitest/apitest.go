@@ -100,8 +100,8 @@ func (c Client) Do(method, path, bearer, body string, headers ...string) Answer 
 }
 
 // Admin sends a request under /v1/admin with the admin token.
-func (c Client) Admin(method, path, body string) Answer {
-	return c.Do(method, "/v1/admin"+path, AdminToken, body)
+func (c Client) Admin(method, path, body string, headers ...string) Answer {
+	return c.Do(method, "/v1/admin"+path, AdminToken, body, headers...)
 }
 
 // The lease times of a license from [Client.NewLicense].
