@@ -47,8 +47,8 @@ var queueing = scenarios{
 	},
 	"a holder at its cap queues outside": func(w *world) {
 		w.sell(2, 9, `"max_per_holder":1`)
-		earlier := w.Seat(w.license, "ada")
 		d := w.start()
+		earlier := w.Seat(w.license, "ada")
 		d.send("acquire", "wait=true", "timeout=60")
 		d.awaitChange("state=waiting", "kind=holder_limit")
 		w.Release(earlier).Is(204)
@@ -123,8 +123,8 @@ var severalAddresses = scenarios{
 		w.Seat(w.license, "cy")
 		w.Change(w.license, `{"ttl_seconds":30}`)
 		lab := w.lendToSite()
-		bob := lab.Seat(w.license, "bob")
 		d := w.start(urls(lab.proxy, w.proxy))
+		bob := lab.Seat(w.license, "bob")
 		d.send("acquire", "wait=true", "timeout=60")
 		d.awaitChange("state=waiting", "position=1")
 		expect.Equal(w.t, []int{lab.Show(w.license).Waiting, w.Show(w.license).Waiting}, []int{1, 0})

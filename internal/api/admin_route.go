@@ -50,6 +50,12 @@ func adminRoute[In, Out any](s *Service, api huma.API, role access.Role, op huma
 	op.Extensions = map[string]any{"x-role": role}
 	op.Middlewares = huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
 		v, err := s.authorize(ctx, role, ofLicense)
+		if err == nil && v.token.License != "" {
+			var leave func()
+			if leave, err = s.Gates.tokens.Enter(ctx.Context(), v.token.License); err == nil {
+				defer leave()
+			}
+		}
 		if err != nil {
 			r, w := humago.Unwrap(ctx)
 			writeProblem(w, r, err)

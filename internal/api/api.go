@@ -35,6 +35,7 @@ type Service struct {
 	Webhooks *webhook.Webhooks
 	Keyring  *signing.Keyring
 	Table    table.Table // for exports, which need a [table.Scanner]
+	Gates    *Gates
 	Log      *slog.Logger
 	Metrics  metrics.Recorder
 	Now      func() time.Time

@@ -84,10 +84,11 @@ type checkoutInput struct {
 }
 
 func (s *Service) checkout(ctx context.Context, in *checkoutInput) (*leaseAnswer, error) {
-	key, err := license.ParseKey(in.token())
+	key, leave, err := in.enterWithKey(ctx, &s.Gates.writes)
 	if err != nil {
 		return nil, err
 	}
+	defer leave()
 	features, err := license.ParseDraw(in.Body.Features)
 	if err != nil {
 		return nil, err

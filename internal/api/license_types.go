@@ -30,7 +30,7 @@ type Terms struct {
 	Features  Field[FeatureChanges] `json:"features,omitzero" doc:"Further kinds of seat, up to 64. They are merged by name, and null removes one."`
 
 	CountBy          Field[license.CountBy] `json:"count_by,omitzero" enum:"lease,holder" doc:"With holder, one holder's leases share a seat. Changes only while the pool is empty. Default: lease."`
-	MaxPerHolder     Field[int]             `json:"max_per_holder,omitzero" minimum:"0" maximum:"100000" doc:"Leases per holder, waiting ones included. Default: 0, no cap."`
+	MaxPerHolder     Field[int]             `json:"max_per_holder,omitzero" minimum:"0" maximum:"100000" doc:"Leases per holder, waiting ones included. Default: 0, no cap, except that at most 1,000 share a seat."`
 	MaxBorrowSeconds Field[int]             `json:"max_borrow_seconds,omitzero" minimum:"0" maximum:"31622400" doc:"The longest loan. Default: 0, no borrowing."`
 	EarlyReturn      Field[bool]            `json:"early_return,omitzero" doc:"Whether a borrowed seat can come back before its expiry. Default: false."`
 }
@@ -116,6 +116,7 @@ type License struct {
 	Waiting   int    `json:"waiting"`
 	Lent      int    `json:"lent,omitempty" doc:"Seats that sites have, and that cannot be taken here."`
 	SeatDetails
+	Approximate      bool               `json:"approximate,omitempty" doc:"The pool has more than 1,000 leases or seats in use, and its figures may include some that have lapsed since the last sweep."`
 	Certificate      *Certificate       `json:"certificate,omitempty" doc:"Only at a site, where the terms are the vendor's."`
 	Features         map[string]Feature `json:"features,omitempty" doc:"By name. The figures above are of the license's own seats."`
 	Status           license.Status     `json:"status" enum:"active,suspended"`
@@ -147,6 +148,7 @@ func licenseView(s pool.Status) License {
 		Waiting:          own.Waiting,
 		Lent:             own.Lent,
 		SeatDetails:      own.SeatDetails,
+		Approximate:      s.Approximate,
 		Features:         featureViews(s),
 		ExpiresAt:        expiryView(s.ExpiresAt),
 		MaintenanceUntil: s.MaintenanceUntil,

@@ -8,7 +8,6 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/meter"
 )
 
@@ -46,10 +45,11 @@ type balanceInput struct {
 }
 
 func (s *Service) showBalance(ctx context.Context, in *balanceInput) (*answer[Balance], error) {
-	key, err := license.ParseKey(in.token())
+	key, leave, err := in.enterWithKey(ctx, &s.Gates.reads)
 	if err != nil {
 		return nil, err
 	}
+	defer leave()
 	balance, err := s.Meters.BalanceFor(ctx, key, in.name())
 	return &answer[Balance]{balanceView(balance)}, err
 }
@@ -77,10 +77,11 @@ type chargeInput struct {
 }
 
 func (s *Service) charge(ctx context.Context, in *chargeInput) (*answer[Receipt], error) {
-	key, err := license.ParseKey(in.token())
+	key, leave, err := in.enterWithKey(ctx, &s.Gates.writes)
 	if err != nil {
 		return nil, err
 	}
+	defer leave()
 	e, err := s.Meters.Charge(ctx, meter.Usage{
 		Key: key, Meter: in.name(), IdempotencyKey: in.IdempotencyKey,
 		Amount: in.Body.Amount, CostMicros: in.Body.CostMicros, DedupeKey: in.Body.DedupeKey,

@@ -27,10 +27,11 @@ type Pool struct {
 	Waiting   int        `json:"waiting"`
 	Lent      int        `json:"lent,omitempty" doc:"Seats that sites have, and that cannot be taken here."`
 	SeatDetails
-	Features   map[string]Feature `json:"features,omitempty" doc:"By name. The figures above are of the license's own seats."`
-	Leases     []Teammate         `json:"leases" nullable:"false"`
-	Waiters    []Waiter           `json:"waiters" nullable:"false" doc:"The first 100, in order; on the first page only."`
-	NextCursor string             `json:"next_cursor,omitempty"`
+	Approximate bool               `json:"approximate,omitempty" doc:"The pool has more than 1,000 leases or seats in use, and its figures may include some that have lapsed since the last sweep."`
+	Features    map[string]Feature `json:"features,omitempty" doc:"By name. The figures above are of the license's own seats."`
+	Leases      []Teammate         `json:"leases" nullable:"false"`
+	Waiters     []Waiter           `json:"waiters" nullable:"false" doc:"The first 100, in order; on the first page only."`
+	NextCursor  string             `json:"next_cursor,omitempty"`
 }
 
 // Teammate is someone else's lease.
@@ -65,10 +66,11 @@ type poolInput struct {
 }
 
 func (s *Service) showPool(ctx context.Context, in *poolInput) (*answer[Pool], error) {
-	key, err := license.ParseKey(in.token())
+	key, leave, err := in.enterWithKey(ctx, &s.Gates.reads)
 	if err != nil {
 		return nil, err
 	}
+	defer leave()
 	status, err := s.Pools.StatusFor(ctx, key)
 	if err != nil {
 		return nil, err
@@ -87,7 +89,7 @@ func (s *Service) showPool(ctx context.Context, in *poolInput) (*answer[Pool], e
 		Seats: own.Seats, Used: own.Used, Waiting: own.Waiting, Lent: own.Lent, SeatDetails: own.SeatDetails, Features: featureViews(status),
 		Leases:     views(leases, func(l pool.Lease) Teammate { return Teammate{l.Holder, l.AcquiredAt.UTC(), drawnView(l)} }),
 		Waiters:    views(waiters, func(l pool.Lease) Waiter { return Waiter{"", l.Holder, l.QueuedAt.UTC(), Heard{}, drawnView(l)} }),
-		NextCursor: next,
+		NextCursor: next, Approximate: status.Approximate,
 	}}, nil
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/seatlease/seatlease/internal/access"
 	"github.com/seatlease/seatlease/internal/lib/etag"
+	"github.com/seatlease/seatlease/internal/lib/gate"
 	"github.com/seatlease/seatlease/internal/lib/invalid"
 	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/meter"
@@ -125,6 +126,9 @@ func explain(err error) Problem {
 		b := balanceView(short.Balance)
 		detail := fmt.Sprintf("Only %d credits are available, so nothing was charged. Buy more, or wait for midnight UTC.", b.Available)
 		return Problem{Status: 402, Code: "insufficient_credits", Detail: detail, Daily: &b.Daily, Subscription: &b.Subscription, Available: &b.Available}
+	}
+	if full, ok := errors.AsType[*gate.FullError](err); ok {
+		return Problem{Status: 503, Code: "busy", Detail: fmt.Sprintf("Too many requests are under way: at most %v. Keep any lease, and retry after Retry-After.", full)}
 	}
 	for _, m := range meanings {
 		if errors.Is(err, m.err) {

@@ -34,6 +34,11 @@ type usageInput struct {
 }
 
 func (s *Service) reportUsage(ctx context.Context, in *usageInput) (*document, error) {
+	leave, err := s.Gates.reports.Enter(ctx, in.ID)
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
 	report, err := s.Usage.Report(ctx, in.ID, in.Feature, in.From, in.To)
 	if err != nil {
 		return nil, err
@@ -55,6 +60,11 @@ type activityInput struct {
 }
 
 func (s *Service) listActivity(ctx context.Context, in *activityInput) (*tablePage, error) {
+	leave, err := s.Gates.reports.Enter(ctx, in.ID)
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
 	page, err := s.Usage.Activity(ctx, in.ID, usage.ActivityQuery{Holder: in.Holder, From: in.From, To: in.To, Cursor: in.Cursor, Limit: in.Limit})
 	if err != nil {
 		return nil, err

@@ -31,6 +31,7 @@ type Config struct {
 	Log        *slog.Logger
 	Now        func() time.Time // nil means time.Now
 	Metrics    metrics.Recorder // nil means none
+	ExactIndex bool             // the table's index never lags, as on the embedded store
 	Limits     pool.Limits      // zero outside of tests
 }
 
@@ -55,6 +56,9 @@ func New(cfg Config) Service {
 	pools := pool.New(counted, licenses, cfg.Now, cfg.Metrics, cfg.Limits)
 	admins := access.NewStore(counted, cfg.AdminToken, cfg.Now)
 	reports := usage.Store{Table: cfg.Table, Licenses: licenses, Pools: pools, Access: admins, Recent: new(usage.RecentRefusals), Now: cfg.Now}
+	if !cfg.ExactIndex {
+		reports.IndexLag = time.Second
+	}
 	return Service{Service: &api.Service{
 		Name:     cfg.Name,
 		Licenses: licenses,
@@ -69,6 +73,7 @@ func New(cfg Config) Service {
 		},
 		Keyring: cfg.Keyring,
 		Table:   cfg.Table,
+		Gates:   api.NewGates(),
 		Log:     cfg.Log,
 		Metrics: cfg.Metrics,
 		Now:     cfg.Now,

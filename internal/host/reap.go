@@ -18,6 +18,9 @@ func (s Service) Reap(ctx context.Context) (pool.Reaped, error) {
 	delivering.Go(func() { s.DeliverEvents(ctx) })
 	_, sitesErr := s.MaintainSites(ctx, 0)
 	reaped, err := s.Sweep(ctx)
+	if !reaped.Unfinished {
+		err = errors.Join(err, s.Summarize(ctx))
+	}
 	return reaped, errors.Join(sitesErr, err)
 }
 
@@ -40,12 +43,18 @@ func (s Service) MaintainSites(ctx context.Context, limit time.Duration) (pause 
 	return pause, err
 }
 
-// Sweep is the rest of the reaper's run: it ends lapsed leases, and summarizes finished days.
+// Summarize is [usage.Store.Summarize], with its failure logged.
+func (s Service) Summarize(ctx context.Context) error {
+	err := s.Usage.Summarize(ctx)
+	if err != nil {
+		s.Log.ErrorContext(ctx, "reaper failed", "error", err)
+	}
+	return err
+}
+
+// Sweep is [pool.Pools.Reap], measured and logged.
 func (s Service) Sweep(ctx context.Context) (pool.Reaped, error) {
 	reaped, err := s.Pools.Reap(ctx)
-	if !reaped.Unfinished {
-		err = errors.Join(err, s.Usage.Summarize(ctx))
-	}
 	if err != nil {
 		s.Log.ErrorContext(ctx, "reaper failed", "error", err)
 	} else if !reaped.Unfinished {

@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -53,7 +54,7 @@ func (p *Pools) answerCheckout(ctx context.Context, req Request, id ID, a answer
 		if req.Wait {
 			retryAfter = min(retryAfter, waitAtLimit)
 		}
-		return Grant{}, &HolderLimitError{Limit: lic.MaxPerHolder, RetryAfter: retryAfter}
+		return Grant{}, &HolderLimitError{Limit: cmp.Or(lic.MaxPerHolder, MaxSharing), RetryAfter: retryAfter}
 	case noSeats:
 		return Grant{}, refusal(a.pool, req, a.shortage, retryAfter)
 	default:

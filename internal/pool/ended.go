@@ -153,27 +153,27 @@ func (p *Pools) EndedRecords(ctx context.Context, licenseID string, from, throug
 	}
 }
 
-// History returns a license's leases that were stored at any time since a moment.
-// The index is given indexLag to show a lease that ended just before the stored ones were read.
-func (p *Pools) History(ctx context.Context, lic license.License, since, asOf table.Time, indexLag time.Duration) ([]Ended, error) {
-	var history []Ended
-	places := map[ID]int{}
-	for record, err := range p.StoredRecords(ctx, lic, asOf) {
-		if err != nil {
-			return nil, err
+// History yields a license's leases that were stored at any time since a moment, each once. The
+// index is given indexLag to show a lease that ended just before the stored ones were read.
+func (p *Pools) History(ctx context.Context, lic license.License, since, asOf table.Time, indexLag time.Duration) iter.Seq2[Ended, error] {
+	return func(yield func(Ended, error) bool) {
+		stillStored := map[ID]Ended{}
+		for record, err := range p.StoredRecords(ctx, lic, asOf) {
+			if stillStored[record.ID] = record.Ended; err != nil {
+				yield(Ended{}, err)
+				return
+			}
 		}
-		places[record.ID], history = len(history), append(history, record.Ended)
+		time.Sleep(indexLag)
+		for record, err := range p.EndedRecords(ctx, lic.ID, since, table.Never) {
+			if delete(stillStored, record.ID); !yield(record.Ended, err) || err != nil {
+				return
+			}
+		}
+		for _, lease := range stillStored {
+			if !yield(lease, nil) {
+				return
+			}
+		}
 	}
-	time.Sleep(indexLag)
-	for record, err := range p.EndedRecords(ctx, lic.ID, since, table.Never) {
-		if err != nil {
-			return nil, err
-		}
-		if place, seen := places[record.ID]; seen {
-			history[place] = record.Ended
-		} else {
-			history = append(history, record.Ended)
-		}
-	}
-	return history, nil
 }

@@ -94,6 +94,9 @@ const (
 
 	// leasePage is a few batches of a sweep, which may stop after the first.
 	leasePage = 250
+
+	// smallLeasePage is about one read unit.
+	smallLeasePage = 16
 )
 
 func (id ID) key() table.Key {
@@ -160,7 +163,11 @@ func (l Lease) giveUp(lic license.License, outcome Outcome) change {
 
 // stored yields a license's leases, live or not, from behind the lease after.
 func (p *Pools) stored(ctx context.Context, licenseID string, after ID) iter.Seq2[Lease, error] {
-	r := table.Range{Partition: license.Partition(licenseID), Prefix: leasePrefix, PageSize: leasePage}
+	return p.storedInPages(ctx, licenseID, after, leasePage)
+}
+
+func (p *Pools) storedInPages(ctx context.Context, licenseID string, after ID, pageSize int) iter.Seq2[Lease, error] {
+	r := table.Range{Partition: license.Partition(licenseID), Prefix: leasePrefix, PageSize: pageSize}
 	if after != "" {
 		r.After = after.key().Sort
 	}

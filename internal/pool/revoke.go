@@ -139,11 +139,14 @@ func oldestFirst(a, b Lease) int {
 
 // revocable returns the live leases whose holders have not lost them already.
 func (p *Pools) revocable(ctx context.Context, lic license.License) (leases []Lease, err error) {
-	for lease, err := range p.live(ctx, lic, "", func(l Lease) bool { return l.GivenUp(lic) == "" }) {
+	now := p.now()
+	for lease, err := range p.stored(ctx, lic.ID, "") {
 		if err != nil {
 			return nil, err
 		}
-		leases = append(leases, lease)
+		if lease.isLive(lic, now) && lease.GivenUp(lic) == "" {
+			leases = append(leases, lease)
+		}
 	}
 	return leases, nil
 }

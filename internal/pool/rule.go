@@ -144,7 +144,7 @@ func (s *seating) decideNewcomer(n newcomer, queue verdict) decision {
 	// Whether there is a seat for it depends on waiters who have not been decided yet.
 	undecided := queue != accepted && s.isWaitedFor(n.lease) && !s.lackOfRoom(n.lease).exists()
 	switch {
-	case s.terms.MaxPerHolder > 0 && holder.Leases >= s.terms.MaxPerHolder:
+	case s.isAtCap(holder, n.lease):
 		return s.afterSweep(decision{verdict: atHolderLimit})
 	case s.sharesSeat(n.lease):
 		return decision{verdict: accepted, change: s.share(grant, n.lease)}
@@ -158,6 +158,17 @@ func (s *seating) decideNewcomer(n newcomer, queue verdict) decision {
 		return s.afterSweep(decision{verdict: askAgain})
 	}
 	return s.afterSweep(decision{verdict: noSeats, shortage: short})
+}
+
+// MaxSharing is the cap on the leases that share a holder's seat, where the license sets
+// none. Without it, one seat could fill the table.
+const MaxSharing = 1000
+
+func (s *seating) isAtCap(holder holderCount, lease Lease) bool {
+	if s.terms.MaxPerHolder > 0 {
+		return holder.Leases >= s.terms.MaxPerHolder
+	}
+	return lease.Shared && holder.Leases-holder.Others >= MaxSharing
 }
 
 // shortage says why a request cannot be seated behind those that have stayed so far.

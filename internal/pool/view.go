@@ -2,7 +2,6 @@ package pool
 
 import (
 	"context"
-	"iter"
 	"maps"
 	"slices"
 
@@ -16,6 +15,9 @@ type Status struct {
 	Pool
 	live counts
 	owed map[string]bool // by feature
+
+	// Approximate says that the figures may include leases which have lapsed since the last sweep.
+	Approximate bool
 }
 
 // Use is how a feature's seats stand.
@@ -70,35 +72,50 @@ func (p *Pools) StatusFor(ctx context.Context, key license.Key) (Status, error) 
 }
 
 func (p *Pools) status(ctx context.Context, pool Pool) (Status, error) {
-	live, err := p.liveCounts(ctx, pool)
-	if err != nil || pool.Format < table.FeaturesFormat {
-		return Status{Pool: pool, live: live}, err // A plain seat is never kept free for a waiter.
+	status := Status{Pool: pool, live: pool.Counter.counts}
+	if pool.Counter.Due(p.now()) {
+		live, complete, err := p.countLive(ctx, pool)
+		if err != nil {
+			return Status{}, err
+		}
+		if status.Approximate = !complete; complete {
+			status.live = live
+		}
+	}
+	if pool.Format < table.FeaturesFormat {
+		return status, nil // A plain seat is never kept free for a waiter.
 	}
 	// The rule says what is owed. Nothing that it decides here is written.
-	s := p.seating(pool, live, p.now())
+	s := p.seating(pool, status.live, p.now())
 	front, err := p.readFront(ctx, s, func(string) bool { return true })
 	front.waiters = slices.DeleteFunc(front.waiters, func(l Lease) bool { return pool.endedBy(l, s.now) != "" })
-	return Status{pool, live, decide(s, applicants{front: front}).owed}, err
+	status.owed = decide(s, applicants{front: front}).owed
+	return status, err
 }
 
-// liveCounts reads the leases only if the counter may include lapsed ones.
-func (p *Pools) liveCounts(ctx context.Context, pool Pool) (counts, error) {
-	now := p.now()
-	if !pool.Counter.Due(now) {
-		return pool.Counter.counts, nil
+// maxLookedAt bounds the leases that a view reads without showing them. Anyone with the
+// key can ask for one, and reading a large pool would starve its heartbeats.
+const maxLookedAt = 1000
+
+// countLive counts a pool's live leases, unless it has too many.
+func (p *Pools) countLive(ctx context.Context, pool Pool) (live counts, complete bool, err error) {
+	if pool.Counter.size() > maxLookedAt {
+		return counts{}, false, nil
 	}
-	live := newCounts()
-	for lease, err := range p.live(ctx, pool.License, "", func(l Lease) bool { return pool.endedBy(l, now) == "" }) {
-		if err != nil {
-			return counts{}, err
+	live, now, read := newCounts(), p.now(), 0
+	for lease, err := range p.stored(ctx, pool.ID, "") {
+		if read++; err != nil || read > maxLookedAt {
+			return counts{}, false, err
 		}
-		live.add(lease, +1)
+		if pool.endedBy(lease, now) == "" {
+			live.add(lease, +1)
+		}
 	}
-	return live, nil
+	return live, true, nil
 }
 
 // Leases returns a page of the live leases that have a seat, in no meaningful
-// order, and the cursor of the next page if there is one.
+// order, and the cursor of the next page if there is one. A page may be empty though more follow.
 func (p *Pools) Leases(ctx context.Context, lic license.License, cursor string, limit int) (leases []Lease, next string, err error) {
 	var after ID
 	if cursor != "" {
@@ -106,22 +123,22 @@ func (p *Pools) Leases(ctx context.Context, lic license.License, cursor string, 
 			return nil, "", invalid.ErrCursor
 		}
 	}
-	leases, more, err := table.Take(p.live(ctx, lic, after, func(l Lease) bool { return !l.Waiting() }), limit)
-	if more {
-		next = string(leases[limit-1].ID)
-	}
-	return leases, next, err
-}
-
-func (p *Pools) live(ctx context.Context, lic license.License, after ID, wanted func(Lease) bool) iter.Seq2[Lease, error] {
-	return func(yield func(Lease, error) bool) {
-		now := p.now()
-		for lease, err := range p.stored(ctx, lic.ID, after) {
-			if (err != nil || lease.isLive(lic, now) && wanted(lease)) && !yield(lease, err) {
-				return
-			}
+	now, passedOver := p.now(), 0
+	for lease, err := range p.storedInPages(ctx, lic.ID, after, min(max(limit+1, smallLeasePage), leasePage)) {
+		shown := lease.isLive(lic, now) && !lease.Waiting()
+		switch {
+		case err != nil:
+			return nil, "", err
+		case shown && len(leases) == limit || passedOver == maxLookedAt:
+			return leases, string(after), nil
+		case shown:
+			leases = append(leases, lease)
+		default:
+			passedOver++
 		}
+		after = lease.ID
 	}
+	return leases, "", nil
 }
 
 // Waiters returns the live ones among the first in a license's queue, in order of arrival.

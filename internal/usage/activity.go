@@ -50,7 +50,7 @@ func (s Store) Activity(ctx context.Context, licenseID string, q ActivityQuery) 
 		unread = step.from
 		err = cmp.Or(
 			page.addLeases(s.Pools.EndedRecords(ctx, lic.ID, step.from, step.until-1)),
-			s.eachRefusalItem(ctx, lic.ID, step, func(item refusalItem) { page.add(item.entries(), 0) }),
+			page.addRefusals(s.refusalItems(ctx, lic.ID, step)),
 		)
 	}
 	return page.finish(unread, now), err
@@ -135,6 +135,16 @@ func (p *activityPage) addLeases(records iter.Seq2[pool.Record, error]) error {
 			return err
 		}
 		p.add(leaseEntries(record), record.EndedAt)
+	}
+	return nil
+}
+
+func (p *activityPage) addRefusals(items iter.Seq2[refusalItem, error]) error {
+	for item, err := range items {
+		if err != nil {
+			return err
+		}
+		p.add(item.entries(), 0)
 	}
 	return nil
 }

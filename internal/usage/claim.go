@@ -15,14 +15,7 @@ type claim struct {
 	group string
 }
 
-// claimant is what makes claims: a lease, or a holder. A holder claims the seat that
-// its leases share, and the seats that it was refused.
-type claimant struct {
-	holder holderID
-	lease  int // numbered from 1, or 0 for the holder itself
-}
-
-// flatten turns one claimant's claims, of which only the largest counts at any moment,
+// flatten turns one holder's claims, of which only the largest counts at any moment,
 // into claims that can be added up. It cuts them into layers, one for each size.
 func flatten(claims []claim, bounds span) (layers []claim) {
 	slices.SortFunc(claims, func(a, b claim) int { return cmp.Or(cmp.Compare(a.from, b.from), cmp.Compare(a.group, b.group)) })
@@ -52,25 +45,26 @@ func union(claims []claim, bounds span) (merged []claim) {
 	return merged
 }
 
-// edge is a moment at which seats begin or cease to be held or wanted.
+// edge is a moment at which seats begin or cease to be held or wanted. It is small,
+// because a busy day has a million of them.
 type edge struct {
-	at table.Time
-	level
+	at           table.Time
+	held, demand int32
+	group        int32 // 0 if no seat is held
 }
 
 // level is how many seats are held, and how many are held or wanted.
 type level struct{ held, demand int }
 
-// intervals yields each span between two edges, and the level throughout it.
+// intervals yields each span between two of the sorted edges, and the level throughout it.
 func intervals(edges []edge) iter.Seq2[span, level] {
-	slices.SortFunc(edges, func(a, b edge) int { return cmp.Compare(a.at, b.at) })
 	return func(yield func(span, level) bool) {
 		var sum level
 		for i, e := range edges {
 			if i > 0 && edges[i-1].at < e.at && !yield(span{edges[i-1].at, e.at}, sum) {
 				return
 			}
-			sum = level{sum.held + e.held, sum.demand + e.demand}
+			sum = level{sum.held + int(e.held), sum.demand + int(e.demand)}
 		}
 	}
 }

@@ -22,16 +22,23 @@ type groupUse struct {
 	Peak int        `json:"peak"`
 }
 
-// measureGroups takes the edges of the seats that each group held, and the peak of all together.
-func measureGroups(edges map[string][]edge, peak int) []groupUse {
-	groups := map[string]groupUse{}
-	for name := range edges {
-		group := groupUse{Name: name}
-		for interval, use := range intervals(edges[name]) {
-			group.Held += table.Time(use.held) * interval.length()
-			group.Peak = max(group.Peak, min(use.held, peak))
+// measureGroups takes a day's sorted edges, the groups' numbers in them, and the peak of all together.
+func measureGroups(edges []edge, numbers map[string]int32, peak int) []groupUse {
+	running := make([]struct {
+		groupUse
+		seats int
+		since table.Time
+	}, len(numbers)+1)
+	for _, e := range edges {
+		g := &running[e.group]
+		if e.at > g.since {
+			g.Held, g.Peak = g.Held+table.Time(g.seats)*(e.at-g.since), max(g.Peak, min(g.seats, peak))
 		}
-		groups[name] = group
+		g.seats, g.since = g.seats+int(e.held), e.at
+	}
+	groups := map[string]groupUse{}
+	for name, number := range numbers {
+		groups[name] = groupUse{name, running[number].Held, running[number].Peak}
 	}
 	return listGroups(groups)
 }

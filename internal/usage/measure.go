@@ -2,75 +2,136 @@ package usage
 
 import (
 	"cmp"
-	"maps"
+	"slices"
 
 	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/pool"
 	"github.com/seatlease/seatlease/internal/table"
 )
 
-// measure summarizes one feature's records over a day, or a part of one.
-func (r records) measure(feature string, part span, seats history) summary {
-	sum := summary{Seats: seats.feature(feature, part.until-1).Seats, Demand: map[int]table.Time{}}
-	held, demanded := map[claimant][]claim{}, map[claimant][]claim{}
-	holders, arrivals := map[holderID]*holderUse{}, map[holderID][]table.Time{}
-	for i, l := range r.leases {
-		sum.countEnd(l, part)
-		who, drawn := claimant{l.holder, i + 1}, l.Features.Seats(feature)
-		if l.Shared {
-			who.lease = 0
-		}
-		arrivals[l.holder] = append(arrivals[l.holder], l.began())
-		demanded[who] = append(demanded[who], claim{span: span{l.began(), l.Until}, seats: drawn})
-		seated := span{l.From, l.Until}
-		if l.From == 0 || !part.has(l.From) && seated.within(part).length() == 0 {
-			continue
-		}
-		held[who] = append(held[who], claim{seated, drawn, l.Group})
-		if holders[l.holder] == nil {
-			holders[l.holder] = &holderUse{ID: l.holder, Name: l.Holder}
-		}
-		holders[l.holder].add(l, part)
-	}
-	for _, refused := range r.refusals {
-		who := claimant{holder: refused.holder}
-		demanded[who] = append(demanded[who], refused.wanted(arrivals[refused.holder]))
-		if part.has(refused.at) {
-			sum.Denied = append(sum.Denied, refused.holder)
-		}
-	}
+// tally adds up one feature's records over a day, or a part of one. Refusals come first.
+type tally struct {
+	feature string
+	part    span
+	sum     summary
+	edges   []edge
+	groups  map[string]int32 // the number by which edges name each
+	holders map[holderID]*holderUse
 
-	var edges []edge
-	groupEdges := map[string][]edge{}
-	for who, claims := range held {
-		for _, c := range flatten(claims, part) {
-			ends := []edge{{c.from, level{held: c.seats}}, {c.until, level{held: -c.seats}}}
-			edges, groupEdges[c.group] = append(edges, ends...), append(groupEdges[c.group], ends...)
-			holders[who.holder].Held += table.Time(c.seats) * c.length()
+	// claimants are the holders whose claims overlap, and so cannot become edges one by one.
+	claimants map[holderID]*claimant
+}
+
+// claimant is a holder who was refused, or whose leases share a seat.
+type claimant struct {
+	held, demanded []claim
+	refusals       []refusal
+	arrivals       []table.Time // when its leases began, if it has refusals
+}
+
+func newTally(feature string, part span) *tally {
+	return &tally{feature: feature, part: part, groups: map[string]int32{}, holders: map[holderID]*holderUse{}, claimants: map[holderID]*claimant{}}
+}
+
+func (t *tally) claimant(holder holderID) *claimant {
+	if t.claimants[holder] == nil {
+		t.claimants[holder] = new(claimant)
+	}
+	return t.claimants[holder]
+}
+
+func (t *tally) addRefusal(r refusal) {
+	c := t.claimant(r.holder)
+	if c.refusals = append(c.refusals, r); t.part.has(r.at) {
+		t.sum.Denied = append(t.sum.Denied, r.holder)
+	}
+}
+
+func (t *tally) addLease(l lease) {
+	t.sum.countEnd(l, t.part)
+	if c := t.claimants[l.holder]; c != nil && len(c.refusals) > 0 {
+		c.arrivals = append(c.arrivals, l.began())
+	}
+	drawn := l.Features.Seats(t.feature)
+	demanded, held := claim{span{l.began(), l.Until}, drawn, l.Group}, claim{span{l.From, l.Until}, drawn, l.Group}
+	if l.From == 0 || !t.part.has(l.From) && held.within(t.part).length() == 0 {
+		held = claim{}
+	} else {
+		if t.holders[l.holder] == nil {
+			t.holders[l.holder] = &holderUse{ID: l.holder, Name: l.Holder}
+		}
+		t.holders[l.holder].add(l, t.part)
+	}
+	if !l.Shared {
+		t.addClaims(l.holder, held, demanded)
+		return
+	}
+	c := t.claimant(l.holder)
+	if c.demanded = append(c.demanded, demanded); held.seats > 0 {
+		c.held = append(c.held, held)
+	}
+}
+
+// addClaims turns what was held, and what was held or wanted, into edges. Either may be
+// empty. A lease that did not wait has the same span for both, and so takes only two edges.
+func (t *tally) addClaims(holder holderID, held, demanded claim) {
+	held.span, demanded.span = held.within(t.part), demanded.within(t.part)
+	var group int32
+	if held.length() > 0 {
+		t.holders[holder].Held += table.Time(held.seats) * held.length()
+		if t.groups[held.group] == 0 {
+			t.groups[held.group] = int32(len(t.groups) + 1)
+		}
+		group = t.groups[held.group]
+	}
+	add := func(s span, held, demand int) {
+		if s.length() > 0 {
+			t.edges = append(t.edges, edge{s.from, int32(held), int32(demand), group}, edge{s.until, -int32(held), -int32(demand), group})
 		}
 	}
-	for _, claims := range demanded {
-		for _, c := range flatten(claims, part) {
-			edges = append(edges, edge{c.from, level{demand: c.seats}}, edge{c.until, level{demand: -c.seats}})
+	if held.span == demanded.span {
+		add(held.span, held.seats, demanded.seats)
+	} else {
+		add(held.span, held.seats, 0)
+		add(demanded.span, 0, demanded.seats)
+	}
+}
+
+// summarize can be called once.
+func (t *tally) summarize(seats history) summary {
+	for holder, c := range t.claimants {
+		slices.Sort(c.arrivals)
+		for _, r := range c.refusals {
+			c.demanded = append(c.demanded, r.wanted(c.arrivals))
+		}
+		for _, held := range flatten(c.held, t.part) {
+			t.addClaims(holder, held, claim{})
+		}
+		for _, demanded := range flatten(c.demanded, t.part) {
+			t.addClaims(holder, claim{}, demanded)
 		}
 	}
 	for _, change := range seats.seatHistory {
-		if part.has(change.at) {
-			edges = append(edges, edge{at: change.at})
+		if t.part.has(change.at) {
+			t.edges = append(t.edges, edge{at: change.at})
 		}
 	}
 	for _, step := range seats.lent.Steps {
-		if part.has(step.Until) {
-			edges = append(edges, edge{at: step.Until})
+		if t.part.has(step.Until) {
+			t.edges = append(t.edges, edge{at: step.Until})
 		}
 	}
-	for interval, use := range intervals(edges) {
+	slices.SortFunc(t.edges, func(a, b edge) int { return cmp.Compare(a.at, b.at) })
+
+	sum := t.sum
+	sum.Seats, sum.Demand = seats.feature(t.feature, t.part.until-1).Seats, map[int]table.Time{}
+	for interval, use := range intervals(t.edges) {
 		if use.demand > 0 {
-			sum.addInterval(interval, use, seats.feature(feature, interval.from), seats.lent.At(interval.from)[feature])
+			sum.addInterval(interval, use, seats.feature(t.feature, interval.from), seats.lent.At(interval.from)[t.feature])
 		}
 	}
-	sum.Groups = measureGroups(groupEdges, sum.Peak)
-	for use := range maps.Values(holders) {
+	sum.Groups = measureGroups(t.edges, t.groups, sum.Peak)
+	for _, use := range t.holders {
 		sum.Holders = append(sum.Holders, *use)
 	}
 	sum.shrinkToFit()
@@ -78,13 +139,11 @@ func (r records) measure(feature string, part span, seats history) summary {
 }
 
 // wanted is the demand that a refusal stands for. It ends early if the holder is seated
-// or queued, at one of the arrivals.
+// or queued, at one of the sorted arrivals.
 func (r refusal) wanted(arrivals []table.Time) claim {
 	until := r.at + refusalDemand
-	for _, arrival := range arrivals {
-		if arrival > r.at {
-			until = min(until, arrival)
-		}
+	if next, _ := slices.BinarySearch(arrivals, r.at+1); next < len(arrivals) {
+		until = min(until, arrivals[next])
 	}
 	return claim{span: span{r.at, until}, seats: r.seats}
 }

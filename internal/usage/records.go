@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/seatlease/seatlease/internal/lib/invalid"
 	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/pool"
 	"github.com/seatlease/seatlease/internal/table"
@@ -19,53 +20,65 @@ type lease struct {
 // began is when the lease was first stored, seated or not.
 func (l lease) began() table.Time { return cmp.Or(l.QueuedAt, l.From) }
 
-// records holds the leases and refusals that affect one day.
-type records struct {
-	leases   []lease
-	refusals []refusal
+// tallies has a tally for each feature that was used on a day, by the day's midnight.
+type tallies map[table.Time]map[string]*tally
+
+// summary returns that of a feature on a day, or on the part of one that was read.
+func (all tallies) summary(feature string, part span, seats history) summary {
+	return cmp.Or(all[midnight(part.from)][feature], newTally(feature, part)).summarize(seats)
 }
 
-// readRecords returns the records of a span, keyed by the midnight that starts each
-// day. A day also gets the records from just before it, because the demand of a
-// refusal can last past midnight.
-func (s Store) readRecords(ctx context.Context, lic license.License, during span, indexLag time.Duration) (map[table.Time]records, error) {
-	during.from -= refusalDemand
-	history, err := s.Pools.History(ctx, lic, during.from, table.At(s.Now())+1, indexLag)
-	if err != nil {
-		return nil, err
+// recordsToRead chooses the leases and refusals to count.
+type recordsToRead struct {
+	during   span
+	feature  string        // empty for all
+	indexLag time.Duration // for the index to show a lease that ended just before the stored ones were read
+}
+
+// maxRecords bounds what one report reads, and so its memory, which is about 50 bytes a record.
+const maxRecords = 1_000_000
+
+var errTooManyRecords = invalid.Field("from", "the report would read more than %d leases and refusals; "+
+	"ask for whole days, which the reaper has summarized, or for a later start", maxRecords)
+
+// readRecords counts the records as they come, and keeps none but the stored leases. A day also
+// gets those from just before it, because the demand of a refusal can last past midnight.
+func (s Store) readRecords(ctx context.Context, lic license.License, read recordsToRead) (tallies, error) {
+	all, since := tallies{}, read.during.from-refusalDemand
+	each := func(feature string, from, through table.Time, add func(*tally)) {
+		if read.feature != "" && feature != read.feature {
+			return
+		}
+		for at := midnight(max(from, read.during.from)); at <= through+refusalDemand && at < read.during.until; at += day {
+			if all[at] == nil {
+				all[at] = map[string]*tally{}
+			}
+			if all[at][feature] == nil {
+				all[at][feature] = newTally(feature, span{at, at + day}.within(read.during))
+			}
+			add(all[at][feature])
+		}
 	}
-	refusals, err := s.refusals(ctx, lic.ID, during)
-	if err != nil {
-		return nil, err
+
+	records := 0
+	for r, err := range s.refusals(ctx, lic.ID, span{since, read.during.until}) {
+		if records++; err != nil || records > maxRecords {
+			return nil, cmp.Or(err, errTooManyRecords)
+		}
+		each(r.feature, r.at, r.at, func(t *tally) { t.addRefusal(r) })
 	}
-	days, ids := map[table.Time]records{}, map[string]holderID{}
-	for _, ended := range history {
+	ids := map[string]holderID{}
+	for ended, err := range s.Pools.History(ctx, lic, since, table.At(s.Now())+1, read.indexLag) {
+		if records++; err != nil || records > maxRecords {
+			return nil, cmp.Or(err, errTooManyRecords)
+		}
 		if _, known := ids[ended.Holder]; !known {
 			ids[ended.Holder] = identify(ended.Holder)
 		}
 		l := lease{ended, ids[ended.Holder]}
-		for at := midnight(max(l.began(), during.from)); at <= l.Until+refusalDemand && at < during.until; at += day {
-			days[at] = records{append(days[at].leases, l), nil}
+		for _, feature := range l.Features.Features() {
+			each(feature, l.began(), l.Until, func(t *tally) { t.addLease(l) })
 		}
 	}
-	for _, r := range refusals {
-		for at := midnight(r.at); at <= r.at+refusalDemand; at += day {
-			days[at] = records{days[at].leases, append(days[at].refusals, r)}
-		}
-	}
-	return days, nil
-}
-
-// byFeature sorts the records by feature. A lease is in those of each that it drew.
-func (r records) byFeature() map[string]records {
-	of := map[string]records{}
-	for _, l := range r.leases {
-		for _, name := range l.Features.Features() {
-			of[name] = records{append(of[name].leases, l), nil}
-		}
-	}
-	for _, refused := range r.refusals {
-		of[refused.feature] = records{of[refused.feature].leases, append(of[refused.feature].refusals, refused)}
-	}
-	return of
+	return all, nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strconv"
@@ -33,9 +34,9 @@ type refusal struct {
 
 func refusalPartition(licenseID string) string { return "refused#" + licenseID }
 
-const hourLayout = "2006-01-02T15#"
+const hourLayout = "2006-01-02T15"
 
-func hourPrefix(t table.Time) string { return t.UTC().Format(hourLayout) }
+func hourPrefix(t table.Time) string { return t.UTC().Format(hourLayout) + "#" }
 
 func refusalKey(licenseID, holder, feature string, at table.Time) table.Key {
 	sort := fmt.Sprintf("%s%016x", hourPrefix(at), identify(holder))
@@ -129,37 +130,49 @@ type refusalItem struct {
 	feature string
 }
 
-// eachRefusalItem visits the items of the hours that a span touches.
-func (s Store) eachRefusalItem(ctx context.Context, licenseID string, during span, visit func(refusalItem)) error {
+// refusalItems yields the items of the hours that a span touches.
+func (s Store) refusalItems(ctx context.Context, licenseID string, during span) iter.Seq2[refusalItem, error] {
 	first, last := hourPrefix(during.from), hourPrefix(during.until)
-	for item, err := range s.Table.Query(ctx, table.Range{Partition: refusalPartition(licenseID), After: first}) {
-		if err != nil {
-			return err
-		}
-		sort := item.Key().Sort
-		if sort[:len(last)] > last {
-			break
-		}
-		hash, feature, _ := strings.Cut(sort[len(last):], "#")
-		holder, hashErr := strconv.ParseUint(hash, 16, 64)
-		start, hourErr := time.Parse(hourLayout, sort[:len(last)])
-		if err := cmp.Or(hashErr, hourErr); err != nil {
-			return fmt.Errorf("decoding %v: %w", item.Key(), err)
-		}
-		visit(refusalItem{item, table.At(start), holderID(holder), cmp.Or(feature, license.Default)})
-	}
-	return nil
-}
-
-func (s Store) refusals(ctx context.Context, licenseID string, during span) (found []refusal, err error) {
-	err = s.eachRefusalItem(ctx, licenseID, during, func(item refusalItem) {
-		for attribute := range item.Item {
-			minuteOfHour, isTime := strings.CutPrefix(attribute, timePrefix)
-			if at, _ := item.Number(attribute); isTime && during.has(table.Time(at)) {
-				seats, _ := item.Number(seatsPrefix + minuteOfHour)
-				found = append(found, refusal{item.holder, table.Time(at), item.feature, max(1, int(seats))})
+	return func(yield func(refusalItem, error) bool) {
+		for item, err := range s.Table.Query(ctx, table.Range{Partition: refusalPartition(licenseID), After: first}) {
+			var decoded refusalItem
+			if err == nil {
+				decoded, err = decodeRefusalItem(item)
+			}
+			if err == nil && hourPrefix(decoded.hour) > last || !yield(decoded, err) {
+				return
 			}
 		}
-	})
-	return found, err
+	}
+}
+
+func decodeRefusalItem(item table.Item) (refusalItem, error) {
+	hourText, rest, _ := strings.Cut(item.Key().Sort, "#")
+	hash, feature, _ := strings.Cut(rest, "#")
+	start, hourErr := time.Parse(hourLayout, hourText)
+	holder, hashErr := strconv.ParseUint(hash, 16, 64)
+	if err := cmp.Or(hourErr, hashErr); err != nil {
+		return refusalItem{}, fmt.Errorf("decoding %v: %w", item.Key(), err)
+	}
+	return refusalItem{item, table.At(start), holderID(holder), cmp.Or(feature, license.Default)}, nil
+}
+
+// refusals yields those that count as demand.
+func (s Store) refusals(ctx context.Context, licenseID string, during span) iter.Seq2[refusal, error] {
+	return func(yield func(refusal, error) bool) {
+		for item, err := range s.refusalItems(ctx, licenseID, during) {
+			if err != nil {
+				yield(refusal{}, err)
+				return
+			}
+			for attribute := range item.Item {
+				minuteOfHour, isTime := strings.CutPrefix(attribute, timePrefix)
+				at, _ := item.Number(attribute)
+				seats, _ := item.Number(seatsPrefix + minuteOfHour)
+				if isTime && during.has(table.Time(at)) && !yield(refusal{item.holder, table.Time(at), item.feature, max(1, int(seats))}, nil) {
+					return
+				}
+			}
+		}
+	}
 }

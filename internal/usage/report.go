@@ -134,7 +134,7 @@ func (s Store) days(ctx context.Context, lic license.License, feature string, pe
 	if err != nil {
 		return nil, err
 	}
-	var records map[table.Time]records
+	var records tallies
 	var days []summary
 	for _, part := range period.split(day) {
 		sum, found := stored[part.from]
@@ -146,11 +146,11 @@ func (s Store) days(ctx context.Context, lic license.License, feature string, pe
 			sum = summary{Seats: seats.feature(feature, part.until-1).Seats}
 		default:
 			if records == nil {
-				if records, err = s.readRecords(ctx, lic, span{part.from, period.until}, 0); err != nil {
+				if records, err = s.readRecords(ctx, lic, recordsToRead{during: span{part.from, period.until}, feature: feature}); err != nil {
 					return nil, err
 				}
 			}
-			sum = records[midnight(part.from)].byFeature()[feature].measure(feature, part, seats)
+			sum = records.summary(feature, part, seats)
 		}
 		days = append(days, sum)
 	}

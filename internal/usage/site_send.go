@@ -125,15 +125,11 @@ func (s Store) readDays(ctx context.Context, lic license.License, unsent span, d
 		})
 	}
 	if rest := (span{summarized.until, period.until}); rest.length() > 0 {
-		all, err := s.readRecords(ctx, lic, rest, 0)
+		all, err := s.readRecords(ctx, lic, recordsToRead{during: rest})
 		if err != nil {
 			return summarized.until, false, err
 		}
-		sorted := map[table.Time]map[string]records{}
-		for at, ofDay := range all {
-			sorted[at] = ofDay.byFeature()
-		}
-		addDays(rest, func(feature string, d span) summary { return sorted[d.from][feature].measure(feature, d, seats) })
+		addDays(rest, func(feature string, d span) summary { return all.summary(feature, d, seats) })
 	}
 	return period.until, period.until < unsent.until, nil
 }

@@ -67,10 +67,9 @@ func dayKey(licenseID, feature string, at table.Time) table.Key {
 const (
 	// summaryDelay is longer than any skew, so that whether a lease lapsed is known.
 	summaryDelay = 15 * minute
-	indexLag     = time.Second
 
-	licensesPerStep   = 8
-	licensesAtOnce    = 4
+	licensesPerStep   = 16
+	licensesAtOnce    = 8
 	timeForOneLicense = 15 * time.Second // so that none keeps the pass from going on
 
 	summariesPerWrite = 12 // of the largest size, within a transaction's 4 MB
@@ -147,13 +146,13 @@ func (s Store) summarize(ctx context.Context, id string, through table.Time) err
 		return err
 	}
 	// Today's records too, to see whether tomorrow has anything to do.
-	days, err := s.readRecords(ctx, lic.License, span{pending.from, through + 2*day}, indexLag)
+	days, err := s.readRecords(ctx, lic.License, recordsToRead{during: span{pending.from, through + 2*day}, indexLag: s.IndexLag})
 	if err != nil {
 		return err
 	}
 	for _, part := range pending.split(day) {
-		if records, used := days[part.from]; used {
-			if err := s.saveDay(ctx, id, part, records, seats); err != nil {
+		if features, used := days[part.from]; used {
+			if err := s.saveDay(ctx, id, part, features, seats); err != nil {
 				return err
 			}
 		}
@@ -176,17 +175,19 @@ func (s Store) mayHaveRefused(ctx context.Context, lic license.License, during s
 		return lic.Seats == 0, nil
 	}
 	// An empty pool can refuse too, if a feature has no seats or they are all reserved.
-	found, err := s.refusals(ctx, lic.ID, during)
-	return len(found) > 0, err
+	for _, err := range s.refusals(ctx, lic.ID, during) {
+		return true, err
+	}
+	return false, nil
 }
 
 // saveDay stores a summary for each feature that was used on a day. The progress is
 // written last, so that a day which was cut off is done again.
-func (s Store) saveDay(ctx context.Context, id string, whole span, all records, seats history) error {
+func (s Store) saveDay(ctx context.Context, id string, whole span, features map[string]*tally, seats history) error {
 	soFar := progressAt(whole.until, seats.at(whole.until))
 	var ops []table.Op
-	for feature, records := range all.byFeature() {
-		encoded, _ := json.Marshal(records.measure(feature, whole, seats)) // Numbers and strings cannot fail.
+	for feature, tally := range features {
+		encoded, _ := json.Marshal(tally.summarize(seats)) // Numbers and strings cannot fail.
 		ops = append(ops, table.Put(dayKey(id, feature, whole.from), summaryItem{whole.from, string(encoded), soFar.TTL}))
 	}
 	for batch := range slices.Chunk(append(ops, table.Put(progressKey(id), soFar)), summariesPerWrite) {

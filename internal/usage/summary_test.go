@@ -16,15 +16,15 @@ import (
 // No test could put this many leases through the handlers in good time.
 func TestTheLargestDayFitsAnItemAndStaysClose(t *testing.T) {
 	const seats, refused = 100_000, 20_000
-	var r records
+	tally := newTally(license.Default, span{day, 2 * day})
+	for i := range refused {
+		tally.addRefusal(refusal{identify(fmt.Sprint(i)), 2*day - 1, license.Default, 1})
+	}
 	for i := range seats {
 		name := strings.Repeat("<", 250) + fmt.Sprint(i)
-		r.leases = append(r.leases, lease{pool.Ended{Holder: name, From: day + table.Time(i)*864, Until: 2 * day, Group: fmt.Sprintf("%064d", i%1000)}, holderID(i)})
+		tally.addLease(lease{pool.Ended{Holder: name, From: day + table.Time(i)*864, Until: 2 * day, Group: fmt.Sprintf("%064d", i%1000)}, holderID(i)})
 	}
-	for i := range refused {
-		r.refusals = append(r.refusals, refusal{identify(fmt.Sprint(i)), 2*day - 1, license.Default, 1})
-	}
-	sum := r.measure(license.Default, span{day, 2 * day}, history{seatHistory: seatHistory{{0, license.Terms{Seats: seats}}}})
+	sum := tally.summarize(history{seatHistory: seatHistory{{0, license.Terms{Seats: seats}}}})
 
 	encoded, err := json.Marshal(sum)
 	expect.OK(t, err)

@@ -25,6 +25,7 @@ type Store struct {
 	Pools    *pool.Pools
 	Access   *access.Store // Its record of changes says when the number of seats changed.
 	Recent   *RecentRefusals
+	IndexLag time.Duration // A summary waits this long for the index to show the latest leases.
 	Now      func() time.Time
 }
 

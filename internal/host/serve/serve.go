@@ -18,7 +18,6 @@ import (
 	"github.com/seatlease/seatlease/internal/host"
 	"github.com/seatlease/seatlease/internal/host/settings"
 	"github.com/seatlease/seatlease/internal/metrics/prom"
-	"github.com/seatlease/seatlease/internal/table"
 )
 
 // Options are the flags of `seatlease serve`.
@@ -35,11 +34,7 @@ type Options struct {
 	Stdout, Stderr io.Writer // for the demo's commands, and for the log
 }
 
-const (
-	reapEvery       = 30 * time.Second
-	deliverEvery    = 2 * time.Second
-	shutdownTimeout = api.RequestTimeout + 5*time.Second
-)
+const shutdownTimeout = api.RequestTimeout + 5*time.Second
 
 // Run serves until ctx ends, and then finishes the requests in flight.
 func Run(ctx context.Context, opts Options) (err error) {
@@ -104,56 +99,11 @@ func Run(ctx context.Context, opts Options) (err error) {
 	defer background.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	background.Go(func() { reap(ctx, service) })
-	background.Go(func() { maintainSites(ctx, service) })
-	background.Go(func() { deliverEvents(ctx, service) })
+	background.Go(func() { Reap(ctx, service) })
 	if secure != nil {
 		background.Go(func() { secure.public.watch(ctx) })
 	}
 	return serveHTTP(ctx, listener, service.Handler(api.AllWithMetrics(recorder)), opts.Drain, log)
-}
-
-func reap(ctx context.Context, service host.Service) {
-	for tick := time.Tick(reapEvery); ; {
-		_, _ = service.Sweep(ctx) // logged, and tried again next time
-		select {
-		case <-tick:
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
-// deliverEvents does not wait for one round before the next, or a slow receiver would delay the others.
-func deliverEvents(ctx context.Context, service host.Service) {
-	var rounds sync.WaitGroup
-	defer rounds.Wait()
-	for tick := time.Tick(deliverEvery); ; {
-		rounds.Go(func() { service.DeliverEvents(ctx) })
-		select {
-		case <-tick:
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
-// maintainSites keeps its own time, so that a certificate can be shorter than the
-// reaper's interval, and is renewed even while a long sweep goes on.
-func maintainSites(ctx context.Context, service host.Service) {
-	const shortestPause, afterFailure = 100 * time.Millisecond, 2 * time.Second
-	for {
-		pause, err := service.MaintainSites(ctx, reapEvery)
-		if table.Transient(err) {
-			pause = min(pause, afterFailure)
-		}
-		select {
-		case <-time.After(max(pause, shortestPause)):
-		case <-service.Sites.Installed:
-		case <-ctx.Done():
-			return
-		}
-	}
 }
 
 func newServer(handler http.Handler, log *slog.Logger) *http.Server {

@@ -124,7 +124,7 @@ func openFolder(ctx context.Context, folder Folder) (store, error) {
 		return store{}, errors.Join(fmt.Errorf("%s: %w", folder, err), t.Close())
 	}
 	s := store{
-		Config:   host.Config{Table: t, Name: serviceName, MachineID: machine.SystemID()},
+		Config:   host.Config{Table: t, Name: serviceName, MachineID: machine.SystemID(), ExactIndex: true},
 		name:     string(folder),
 		announce: folder.announce,
 		close: func() error {
