@@ -105,7 +105,7 @@ class Addresses:
                 if address.service and (error._overloaded or not isinstance(error, errors.TRANSIENT)):
                     refused.add(address.service.name)
                     # What the service has said makes its silence at other addresses beside the point.
-                    failures = [failure for failure in failures if not has_refused(failure[0])]
+                    failures = [(there, e) for there, e in failures if not there.leads_to(address.service)]
                 failures.append((address, error))
                 if not route.goes_on_after(error):
                     break

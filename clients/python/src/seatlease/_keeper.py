@@ -103,12 +103,14 @@ class Keeper:
         return self._after_success(lease)
 
     def _next_checkout(self) -> Checkout:
-        if self._checkout and self._checkout.unanswered:
-            return self._checkout
         # A lapsed seat does not queue, and a waiter looks for a free seat at every service before it does.
-        if not self._wait or self.deadline or (self._leases.addresses.may_be_several() and not self._queue_at):
-            return self._checkout_by(Route(passes_on=errors.refused_only_here), wait=False)
-        return self._checkout_by(Route(self._queue_at, only=self._queue_at is not None), wait=True)
+        looks_first = self._leases.addresses.may_be_several() and not self._queue_at
+        wait = self._wait and not self.deadline and not looks_first
+        if self._checkout and self._checkout.unanswered:
+            wait = self._checkout.wait  # A changed request would take a second seat.
+        if wait:
+            return self._checkout_by(Route(self._queue_at, only=self._queue_at is not None), wait=True)
+        return self._checkout_by(Route(passes_on=errors.refused_only_here), wait=False)
 
     def _checkout_by(self, route: Route, wait: bool) -> Checkout:
         """Keep the checkout, and so its idempotency key, for as long as the request stays the same."""
