@@ -16,7 +16,7 @@ from ._http import Request, Service
 from ._json import Fields
 from ._keeper import Keeper
 from ._leases import Leases, random_text
-from ._records import Balance, Pool, Receipt, Status, Teammate, read_balance, read_pool, read_receipt
+from ._records import Balance, Pool, Receipt, Status, read_balance, read_pool, read_receipt
 from ._seat import Seat
 from ._timing import MIN_PAUSE, RetryLimit, retry_pause
 from ._tokens import Verifier
@@ -85,14 +85,13 @@ class Client:
             return read_pool(answer.body), answer.body.get("next_cursor", str, ""), answer.service
 
         route = Route(self._leases.latest_service, passes_on=lambda error: isinstance(error, InvalidCredentials))
-        holders: list[Teammate] = []
-        cursor = ""
-        while True:
-            page, cursor, service = self._addresses.call(route, partial(read_page, cursor))
+        pool, cursor, service = self._addresses.call(route, partial(read_page, ""))
+        holders = list(pool.holders)
+        while cursor:
+            # A cursor means nothing to another service.
+            page, cursor, _ = self._addresses.call(Route(service, only=True), partial(read_page, cursor))
             holders += page.holders
-            if not cursor:
-                return replace(page, holders=tuple(sorted(holders, key=lambda teammate: teammate.since)))
-            route = Route(service, only=True)  # A cursor means nothing to another service.
+        return replace(pool, holders=tuple(sorted(holders, key=lambda teammate: teammate.since)))
 
     def balance(self, meter: str) -> Balance:
         """Return a meter's credits. It does not retry."""
