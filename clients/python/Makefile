@@ -5,7 +5,7 @@ ENVS := $(abspath ../../.tools/python)/$(shell $(PYTHON) -c 'import sys; print(s
 RUNTIME := cryptography==51.0.1 pytest==9.2.0
 PACKAGES_test := $(RUNTIME)
 PACKAGES_lint := $(RUNTIME) mypy==2.5.0 ruff==0.17.8
-PACKAGES_package := build==1.6.1
+PACKAGES_package := build==1.6.1 hatchling==1.33.0
 
 .PHONY: test driver lint package
 
@@ -26,7 +26,7 @@ package: dist/seatlease-0.1.0.tar.gz
 
 dist/seatlease-0.1.0.tar.gz: $(ENVS)/package/installed pyproject.toml README.md $(wildcard src/seatlease/*.py)
 	rm -rf dist
-	$(ENVS)/package/bin/python -m build
+	$(ENVS)/package/bin/python -m build --no-isolation
 
 # The stamp lists what is installed, so a new checkout of the same pins installs nothing.
 $(ENVS)/%/installed: Makefile
