@@ -1,0 +1,4 @@
+package com.seatlease;
+
+/** A meter's credits. The daily ones are spent first, and are reset at midnight UTC. */
+public record Balance(long daily, long subscription, long available) { }

@@ -1,0 +1,106 @@
+package com.seatlease;
+
+import java.math.BigInteger;
+import java.nio.charset.StandardCharsets;
+import java.security.AlgorithmParameters;
+import java.security.GeneralSecurityException;
+import java.security.KeyFactory;
+import java.security.MessageDigest;
+import java.security.Signature;
+import java.security.interfaces.ECPublicKey;
+import java.security.spec.ECGenParameterSpec;
+import java.security.spec.ECParameterSpec;
+import java.security.spec.ECPoint;
+import java.security.spec.ECPrivateKeySpec;
+import java.security.spec.ECPublicKeySpec;
+import java.security.spec.KeySpec;
+import java.security.spec.X509EncodedKeySpec;
+import java.util.Base64;
+import java.util.HexFormat;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import javax.crypto.KeyAgreement;
+
+/** Reads P-256 public keys, and checks signatures with them. */
+final class Keys {
+    private static final Pattern BLOCK = Pattern.compile("-----BEGIN PUBLIC KEY-----([^-]*)-----END PUBLIC KEY-----");
+
+    record Jwk(String kty, String crv, String x, String y) { }
+
+    private Keys() { }
+
+    /** Returns the keys by their ids. */
+    static Map<String, ECPublicKey> fromPem(String pem) {
+        Map<String, ECPublicKey> keys = new LinkedHashMap<>();
+        for (Matcher block = BLOCK.matcher(pem); block.find();) {
+            try {
+                ECPublicKey key = decode(new X509EncodedKeySpec(Base64.getDecoder().decode(block.group(1).replaceAll("(?U)\\s", ""))));
+                keys.put(id(key), key);
+            } catch (GeneralSecurityException | IllegalArgumentException e) {
+                throw new IllegalArgumentException("one of the public keys is damaged, or is not a P-256 key", e);
+            }
+        }
+        Text.require(!keys.isEmpty() && !Pattern.compile("-(BEGIN|END) |PUBLIC KEY-").matcher(BLOCK.matcher(pem).replaceAll("")).find(),
+                "the public keys must be whole PUBLIC KEY blocks, as `seatlease keys --pem` prints them");
+        return keys;
+    }
+
+    static ECPublicKey fromJwk(Jwk jwk) throws GeneralSecurityException {
+        if (jwk == null || !"EC".equals(jwk.kty()) || !"P-256".equals(jwk.crv()) || jwk.x() == null || jwk.y() == null) {
+            throw new GeneralSecurityException("its site's key is not a P-256 key");
+        }
+        Base64.Decoder base64 = Base64.getUrlDecoder();
+        ECPoint point = new ECPoint(new BigInteger(1, base64.decode(jwk.x())), new BigInteger(1, base64.decode(jwk.y())));
+        return decode(new ECPublicKeySpec(point, curve()));
+    }
+
+    /** Returns the key's RFC 7638 thumbprint. */
+    static String id(ECPublicKey key) throws GeneralSecurityException {
+        String jwk = "{\"crv\":\"P-256\",\"kty\":\"EC\",\"x\":\"" + encode(key.getW().getAffineX())
+                + "\",\"y\":\"" + encode(key.getW().getAffineY()) + "\"}";
+        return encode(MessageDigest.getInstance("SHA-256").digest(jwk.getBytes(StandardCharsets.UTF_8)));
+    }
+
+    static boolean signed(ECPublicKey key, String text, byte[] signature) throws GeneralSecurityException {
+        if (signature.length != 64) {
+            return false;
+        }
+        // Java before 17.0.3 accepts a signature of zeros from anyone (CVE-2022-21449).
+        for (int start : new int[] {0, 32}) {
+            BigInteger half = new BigInteger(1, signature, start, 32);
+            if (half.signum() == 0 || half.compareTo(key.getParams().getOrder()) >= 0) {
+                return false;
+            }
+        }
+        Signature verifier = Signature.getInstance("SHA256withECDSAinP1363Format");
+        verifier.initVerify(key);
+        verifier.update(text.getBytes(StandardCharsets.UTF_8));
+        return verifier.verify(signature);
+    }
+
+    private static ECPublicKey decode(KeySpec spec) throws GeneralSecurityException {
+        KeyFactory factory = KeyFactory.getInstance("EC");
+        ECPublicKey key = (ECPublicKey) factory.generatePublic(spec);
+        // The factory takes any two numbers. A key agreement is Java's way to check that they are a point of this curve.
+        KeyAgreement check = KeyAgreement.getInstance("ECDH");
+        check.init(factory.generatePrivate(new ECPrivateKeySpec(BigInteger.ONE, curve())));
+        check.doPhase(key, true);
+        return key;
+    }
+
+    private static ECParameterSpec curve() throws GeneralSecurityException {
+        AlgorithmParameters parameters = AlgorithmParameters.getInstance("EC");
+        parameters.init(new ECGenParameterSpec("secp256r1"));
+        return parameters.getParameterSpec(ECParameterSpec.class);
+    }
+
+    private static String encode(BigInteger coordinate) {
+        return encode(HexFormat.of().parseHex(String.format("%064x", coordinate)));
+    }
+
+    private static String encode(byte[] bytes) {
+        return Base64.getUrlEncoder().withoutPadding().encodeToString(bytes);
+    }
+}
