@@ -48,7 +48,7 @@ final class PoolAndMeters {
         this.key = key;
     }
 
-    static Addresses.Attempt<?> identify(String key) {
+    static Addresses.Attempt<Page> identify(String key) {
         return (address, timeout) -> Http.send(address, new Request("GET", "/v1/pool?limit=1", key, null, null), Page.class, timeout);
     }
 
