@@ -47,7 +47,7 @@ public final class Driver {
         }
     }
 
-    private void answer(String[] words) throws IOException, InterruptedException {
+    void answer(String... words) throws IOException, InterruptedException {
         Map<String, String> fields = new HashMap<>();
         for (int i = 1; i < words.length; i++) {
             String[] field = words[i].split("=", 2);

@@ -7,7 +7,8 @@ import java.util.function.LongSupplier;
 final class Clock {
     /** Longer than any lease or wait, and small enough to add to without overflow. */
     static final long FOREVER = Long.MAX_VALUE / 4;
-    private static final long DRIFT = 50;
+    /** How far the clocks may drift apart between two readings before that counts as a jump. */
+    private static final long TOLERANCE = 50;
 
     private final LongSupplier monotonic;
     private final LongSupplier wall;
@@ -29,10 +30,15 @@ final class Clock {
      * follows the first and adds every forward jump of the second.
      */
     synchronized long now() {
-        long steady = monotonic();
-        long jump = wall() - steady - offset;
+        long steady;
+        long jump;
+        do {
+            // If this thread is held up between the two clocks, that would pass for a jump, so it reads them again.
+            steady = monotonic();
+            jump = wall() - steady - offset;
+        } while (monotonic() - steady > TOLERANCE / 2);
         offset += jump;
-        jumped += jump > DRIFT ? jump : 0;
+        jumped += jump > TOLERANCE ? jump : 0;
         return steady + jumped;
     }
 

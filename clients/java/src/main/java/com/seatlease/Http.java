@@ -126,9 +126,10 @@ final class Http {
 
     /**
      * An HttpClient cannot be told to drop a dead connection, and its idle thread holds up the JVM's exit by 300 ms. So each try has
-     * its own, and stops it. Java 17 has no method for that, but the client's thread is in this one's group, and ends when interrupted.
+     * its own, and stops it.
      */
-    private static HttpResponse<String> sendOnNewConnection(String address, Request request) throws IOException, InterruptedException {
+    private static HttpResponse<String> sendOnNewConnection(String address, Request request)
+            throws IOException, InterruptedException, ReflectiveOperationException {
         URI uri = URI.create(address + request.path());
         HttpRequest.Builder message = HttpRequest.newBuilder(uri)
                 .method(request.method(), BodyPublishers.ofString(request.body() == null ? "" : Text.JSON.toJson(request.body())))
@@ -136,12 +137,22 @@ final class Http {
         if (request.idempotencyKey() != null) {
             message.header("Idempotency-Key", request.idempotencyKey());
         }
-        HttpClient.Builder client = HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).executor(Runnable::run);
-        Proxies.configure(uri, client, message);
+        HttpClient.Builder builder = HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).executor(Runnable::run);
+        Proxies.configure(uri, builder, message);
+        HttpClient client = builder.build();
         try {
-            return client.build().send(message.build(), boundedText());
+            return client.send(message.build(), boundedText());
         } finally {
-            Thread.currentThread().getThreadGroup().interrupt();
+            stop(client);
+        }
+    }
+
+    /** Before Java 21 there is no method for this, but the client's thread is in this one's group, and ends when interrupted. */
+    private static void stop(HttpClient client) throws ReflectiveOperationException {
+        if (Runtime.version().feature() >= 21) {
+            HttpClient.class.getMethod("shutdownNow").invoke(client);
+        } else {
+            Threads.interruptInOwnGroup("HttpClient-");
         }
     }
 

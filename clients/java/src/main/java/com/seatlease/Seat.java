@@ -3,6 +3,7 @@ package com.seatlease;
 import com.seatlease.Leases.Checkout;
 import com.seatlease.Leases.Outcome;
 import com.seatlease.Leases.Step;
+import com.seatlease.SeatleaseException.Answer;
 import com.seatlease.SeatleaseException.Kind;
 import java.util.List;
 import java.util.Optional;
@@ -176,6 +177,9 @@ public final class Seat implements AutoCloseable {
                 perform(step);
             } catch (InterruptedException e) {
                 // The seat has ended, and the request is cut short. The state knows that a checkout may have been granted.
+            } catch (RuntimeException e) {
+                // If this thread simply died, a wait would never return, and the lease would not be released.
+                end(new SeatleaseException(Kind.UNAVAILABLE, "the seat failed unexpectedly: " + e, Answer.NONE, e));
             }
         }
         try {
