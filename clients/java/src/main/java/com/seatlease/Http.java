@@ -16,6 +16,7 @@ import java.net.http.HttpResponse.BodyHandler;
 import java.net.http.HttpResponse.BodySubscribers;
 import java.nio.channels.UnresolvedAddressException;
 import java.nio.charset.StandardCharsets;
+import java.security.GeneralSecurityException;
 import java.time.Duration;
 import java.time.ZonedDateTime;
 import java.time.format.DateTimeFormatter;
@@ -24,6 +25,10 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import javax.net.ssl.KeyManager;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLParameters;
+import javax.net.ssl.TrustManager;
 
 /** Makes one try of a request at one address, and says what its answer means. */
 final class Http {
@@ -129,7 +134,7 @@ final class Http {
      * its own, and stops it.
      */
     private static HttpResponse<String> sendOnNewConnection(String address, Request request)
-            throws IOException, InterruptedException, ReflectiveOperationException {
+            throws IOException, InterruptedException, GeneralSecurityException, ReflectiveOperationException {
         URI uri = URI.create(address + request.path());
         HttpRequest.Builder message = HttpRequest.newBuilder(uri)
                 .method(request.method(), BodyPublishers.ofString(request.body() == null ? "" : Text.JSON.toJson(request.body())))
@@ -139,6 +144,12 @@ final class Http {
         }
         HttpClient.Builder builder = HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).executor(Runnable::run);
         Proxies.configure(uri, builder, message);
+        if ("http".equalsIgnoreCase(uri.getScheme())) {
+            // The default context reads every trusted certificate, which is slow, and plain HTTP needs none.
+            SSLContext trustsNobody = SSLContext.getInstance("TLS");
+            trustsNobody.init(new KeyManager[0], new TrustManager[0], null);
+            builder.sslContext(trustsNobody).sslParameters(new SSLParameters());
+        }
         HttpClient client = builder.build();
         try {
             return client.send(message.build(), boundedText());
