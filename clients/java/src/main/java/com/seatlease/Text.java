@@ -29,15 +29,16 @@ final class Text {
 
     /** Returns null if what was typed cannot be a license key. */
     static String cleanKey(String typed) {
-        String key = typed.replaceAll("[\\p{IsWhite_Space}\\p{Pd}\\p{Cf}\\p{Cc}\\u2212\\u034f\\u3164\\ufe00-\\ufe0f]", "").toLowerCase(Locale.ROOT)
-                .replace('o', '0').replace('i', '1').replace('l', '1');
+        String key = typed.replaceAll("[\\p{IsWhite_Space}\\p{Pd}\\p{Cf}\\p{Cc}\\u2212\\u034f\\u3164\\ufe00-\\ufe0f]", "")
+                .toLowerCase(Locale.ROOT).replace('o', '0').replace('i', '1').replace('l', '1');
         return key.matches("[0-9a-tv-z]+") ? key : null;
     }
 
     static String cleanAddress(String typed) {
         String address = trim(typed).replaceAll("/+$", "");
+        String withoutPassword = typed.replaceFirst("[^/]*@", "...@");
         require(address.matches("(?i)https?://[^@?#]+") && URI.create(address).getHost() != null && URI.create(address).getPort() < 65536,
-                "the address \"" + typed.replaceFirst("[^/]*@", "...@") + "\" must be https:// or http:// and a host, with no user or query");
+                "the address \"" + withoutPassword + "\" must be https:// or http:// and a host, with no user or query");
         return address;
     }
 
