@@ -31,6 +31,6 @@ build/tested: pom.xml $(shell find src)
 	$(MVN) test
 	touch $@
 
-build/linted: pom.xml checkstyle.xml $(shell find src driver)
+build/linted: pom.xml checkstyle.xml $(shell find src) $(wildcard driver/*)
 	$(MVN) --quiet test-compile checkstyle:check
 	touch $@
