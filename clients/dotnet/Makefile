@@ -1,0 +1,40 @@
+export DOTNET_CLI_TELEMETRY_OPTOUT := 1
+export DOTNET_NOLOGO := 1
+export DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE := 1
+export DOTNET_SKIP_WORKLOAD_INTEGRITY_CHECK := 1
+export DOTNET_GENERATE_ASPNET_CERTIFICATE := false
+export DOTNET_CLI_USE_MSBUILD_SERVER := 0
+export MSBUILDDISABLENODEREUSE := 1
+
+FLAGS := --configuration Release --disable-build-servers --verbosity quiet
+SETTINGS := Makefile Directory.Build.props nuget.config .editorconfig
+LIBRARY := $(wildcard src/*) $(SETTINGS)
+
+.PHONY: driver test lint package
+
+package: build/packed
+driver: build/driver
+lint: build/linted
+
+test: build/tests-built
+	dotnet build/bin/Seatlease.Tests/release/Seatlease.Tests.dll
+
+# NuGet never unpacks a version twice, so the copy that the driver was built with must go.
+build/packed: $(LIBRARY) README.md
+	rm -rf build/installed
+	dotnet pack src $(FLAGS)
+	touch $@
+
+build/driver: build/packed $(wildcard driver/*)
+	dotnet build driver $(FLAGS)
+	printf '#!/bin/sh\nexec "%s" "%s"\n' "$$(command -v dotnet)" "$(CURDIR)/build/bin/Seatlease.Driver/release/Seatlease.Driver.dll" > $@
+	chmod +x $@
+
+build/tests-built: build/packed $(wildcard tests/*)
+	dotnet build tests $(FLAGS)
+	touch $@
+
+# The builds run the nullable checks and the analyzers, with warnings as errors.
+build/linted: build/driver build/tests-built
+	dotnet format Seatlease.sln --verify-no-changes --no-restore
+	touch $@

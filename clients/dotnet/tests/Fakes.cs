@@ -1,0 +1,67 @@
+using System.Collections.Concurrent;
+using System.Net;
+using System.Net.Http.Json;
+using System.Security.Cryptography;
+using System.Text;
+using System.Text.Json;
+
+namespace Seatlease.Tests;
+
+/// <summary>Two clocks that move only when a test moves them.</summary>
+internal sealed class FakeTime : TimeProvider
+{
+    public double Monotonic { get; set; }
+    public double Wall { get; set; }
+
+    public override long TimestampFrequency => 1000;
+
+    public override long GetTimestamp() => (long)(Monotonic * 1000);
+
+    public override DateTimeOffset GetUtcNow() => DateTimeOffset.UnixEpoch.AddYears(56).AddSeconds(Wall);
+
+    public void Pass(double seconds) => (Monotonic, Wall) = (Monotonic + seconds, Wall + seconds);
+}
+
+/// <summary>A service in memory, whose leases last 180 seconds.</summary>
+internal sealed class FakeService : HttpMessageHandler
+{
+    public const string Key = "abcd2345", Secret = "the-secret";
+    private static readonly ECDsa Signer = ECDsa.Create(ECCurve.NamedCurves.nistP256);
+
+    public static string Pem => Signer.ExportSubjectPublicKeyInfoPem();
+
+    public FakeTime Time { get; } = new();
+    public ConcurrentQueue<string> Requests { get; } = [];
+    public TaskCompletionSource Asked { get; } = new(TaskCreationOptions.RunContinuationsAsynchronously);
+    public bool HangsOnce { get; set; }
+
+    public SeatleaseClient Client(Action<SeatStatus>? onChange = null) =>
+        new(new() { Addresses = ["http://127.0.0.1:1"], PublicKeys = Pem, Product = "cad", LicenseKey = Key, OnChange = onChange }, Time, () => this);
+
+    protected override async Task<HttpResponseMessage> SendAsync(HttpRequestMessage request, CancellationToken cancellationToken)
+    {
+        Requests.Enqueue(request.Method.Method);
+        (var hang, HangsOnce) = (HangsOnce, false);
+        Asked.TrySetResult();
+        // A real answer never comes at once, and one that did would hide an await that returns to the UI thread.
+        await Task.Delay(hang ? Timeout.Infinite : 5, cancellationToken).ConfigureAwait(false);
+        if (request.Method == HttpMethod.Delete) return new(HttpStatusCode.NoContent);
+        if (request.RequestUri!.AbsolutePath.StartsWith("/v1/meters", StringComparison.Ordinal)) return Ok(new { available = 7 });
+        var body = await request.Content!.ReadFromJsonAsync<JsonElement>(cancellationToken).ConfigureAwait(false);
+        var signed = $"{Part(new { alg = "ES256", kid = body.GetProperty("kids")[0] })}.{Part(new { sub = "l1", aud = "cad", iat = 0, exp = 180, nonce = body.GetProperty("nonce") })}";
+        var signature = Verifier.Encode(Signer.SignData(Encoding.ASCII.GetBytes(signed), HashAlgorithmName.SHA256));
+        return Ok(new { id = "l1", secret = Secret, token = $"{signed}.{signature}" });
+    }
+
+    private static string Part(object json) => Verifier.Encode(JsonSerializer.SerializeToUtf8Bytes(json));
+
+    private static HttpResponseMessage Ok(object json) => new(HttpStatusCode.OK) { Content = JsonContent.Create(json) };
+}
+
+/// <summary>Stands for a UI thread that is blocked, and so never runs what is posted to it.</summary>
+internal sealed class BlockedContext : SynchronizationContext
+{
+    public override void Post(SendOrPostCallback d, object? state)
+    {
+    }
+}
