@@ -5,11 +5,15 @@ export DOTNET_SKIP_WORKLOAD_INTEGRITY_CHECK := 1
 export DOTNET_GENERATE_ASPNET_CERTIFICATE := false
 export DOTNET_CLI_USE_MSBUILD_SERVER := 0
 export MSBUILDDISABLENODEREUSE := 1
+# The compiler runs too briefly to gain from profiling itself.
+export DOTNET_TieredPGO := 0
 
-FLAGS := --configuration Release --disable-build-servers --verbosity quiet
+# The analyzers take longer than the compiler, so only lint runs them.
+OPTIONS := --configuration Release --disable-build-servers --verbosity quiet -p:RunAnalyzers=false
 SETTINGS := Makefile Directory.Build.props nuget.config .editorconfig
 LIBRARY := $(wildcard src/*) $(SETTINGS)
 
+.DELETE_ON_ERROR:
 .PHONY: driver test lint package
 
 package: build/packed
@@ -22,19 +26,20 @@ test: build/tests-built
 # NuGet never unpacks a version twice, so the copy that the driver was built with must go.
 build/packed: $(LIBRARY) README.md
 	rm -rf build/installed
-	dotnet pack src $(FLAGS)
+	dotnet pack src $(OPTIONS)
 	touch $@
 
+# The script names dotnet in full, so its caller needs neither PATH nor DOTNET_ROOT.
 build/driver: build/packed $(wildcard driver/*)
-	dotnet build driver $(FLAGS)
+	dotnet build driver $(OPTIONS)
 	printf '#!/bin/sh\nexec "%s" "%s"\n' "$$(command -v dotnet)" "$(CURDIR)/build/bin/Seatlease.Driver/release/Seatlease.Driver.dll" > $@
 	chmod +x $@
 
 build/tests-built: build/packed $(wildcard tests/*)
-	dotnet build tests $(FLAGS)
+	dotnet build tests $(OPTIONS)
 	touch $@
 
-# The builds run the nullable checks and the analyzers, with warnings as errors.
+# The builds check nullability, and this fails on any analyzer's warning as well as on layout.
 build/linted: build/driver build/tests-built
-	dotnet format Seatlease.sln --verify-no-changes --no-restore
+	dotnet format Seatlease.sln --verify-no-changes --severity warn --no-restore
 	touch $@

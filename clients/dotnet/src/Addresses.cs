@@ -4,7 +4,12 @@ namespace Seatlease;
 internal sealed record Service(string Url, string? Name, bool IsSite = false)
 {
     // The copies of one service differ in having a name while it is being upgraded.
-    public bool Is(Service other) => other.Name is null ? Url == other.Url || !IsSite : Name is null ? Url == other.Url : Name == other.Name;
+    public bool Is(Service other) => (Name, other.Name) switch
+    {
+        (_, null) => Url == other.Url || !IsSite,
+        (null, _) => Url == other.Url,
+        _ => Name == other.Name,
+    };
 }
 
 /// <summary>What is known of one address. All of a client's calls share it, and the latest word wins.</summary>
@@ -30,7 +35,7 @@ internal sealed record Route(Service? First = null, bool Only = false, Service? 
 {
     public bool GoesOnAfter(SeatleaseException error) => error.IsTransient || PassesOn?.Invoke(error) == true;
 
-    // Failures that waiting can cure come before those that only say what one service lacks.
+    // The lowest rank is reported. Failures that waiting can cure come before those that only say what one service lacks.
     public int Rank(SeatleaseException error) => error switch
     {
         { Kind: ErrorKind.LeaseLost or ErrorKind.LeaseRevoked or ErrorKind.LeaseIdle } => 0,
@@ -49,7 +54,8 @@ internal sealed class Router(Clock clock, IReadOnlyList<Address> addresses)
 {
     private const double Demotion = 60;
 
-    public bool MayBeSeveral => addresses.Count > 1 && addresses.Any(a => a.Service is null || a.Service.Name != addresses[0].Service?.Name);
+    public bool MayBeSeveral =>
+        addresses.Count > 1 && addresses.Any(a => a.Service is null || a.Service.Name != addresses[0].Service?.Name);
 
     public bool KnowsOtherThan(Service service) => addresses.Any(a => a.IsOtherThan(service));
 
@@ -66,7 +72,8 @@ internal sealed class Router(Clock clock, IReadOnlyList<Address> addresses)
         {
             try
             {
-                var result = await attempt(address, address == order[^1] ? route.Timeout : Math.Min(route.Timeout, Timing.FailoverTimeout)).ConfigureAwait(false);
+                var timeout = address == order[^1] ? route.Timeout : Math.Min(route.Timeout, Timing.FailoverTimeout);
+                var result = await attempt(address, timeout).ConfigureAwait(false);
                 address.DemotedUntil = 0;
                 return result;
             }

@@ -2,36 +2,6 @@ using System.Security.Cryptography;
 
 namespace Seatlease;
 
-/// <summary>What a service counts for us: a lease, or else a place in its queue.</summary>
-internal sealed record Grant(string Id, string Secret, Service From, IReadOnlyDictionary<string, int>? Features)
-{
-    public Lease? Lease { get; init; }
-    public double Sent { get; init; }
-    public double Lifetime { get; init; }
-    public int Position { get; init; }
-    public double RetryAfter { get; init; }
-
-    public double Deadline => Sent + Lifetime;
-    public string Path => $"/v1/leases/{Uri.EscapeDataString(Id)}";
-
-    public override string ToString() => Id; // A record would print its secret.
-}
-
-/// <summary>All the tries of one checkout. They share a key, because one that seemed to fail may have taken a seat.</summary>
-internal sealed class Checkout(IReadOnlyDictionary<string, int>? features, bool wait, Route route)
-{
-    public string Key { get; } = Api.NewRandom();
-    public IReadOnlyDictionary<string, int>? Features => features;
-    public bool Wait => wait;
-    public Route Route => route;
-
-    /// <summary>Whether a try may have been granted something that is not among <see cref="Grants"/>.</summary>
-    public bool Unanswered { get; set; }
-
-    /// <summary>What each address granted, even with a token that cannot be trusted.</summary>
-    public Dictionary<Address, Grant> Grants { get; } = [];
-}
-
 /// <summary>The service's routes. Each call is one round of the addresses.</summary>
 internal sealed class Api
 {
@@ -45,12 +15,11 @@ internal sealed class Api
     public Api(SeatleaseOptions options, Clock clock, Func<HttpMessageHandler> newHandler)
     {
         if (options.Addresses is not { Count: > 0 }) throw new ArgumentException("Addresses is empty. It needs the service's URL.");
-        ArgumentException.ThrowIfNullOrWhiteSpace(options.Product);
-        ArgumentNullException.ThrowIfNull(options.PublicKeys);
+        if (string.IsNullOrWhiteSpace(options.Product)) throw new ArgumentException("Product is empty. It needs the license's product.");
         (this.clock, product, buildDate) = (clock, options.Product, options.BuildDate);
         key = Input.CleanKey(options.LicenseKey ?? "");
         holder = string.IsNullOrWhiteSpace(options.Holder) ? $"{Environment.UserName}@{Environment.MachineName}" : options.Holder;
-        verifier = new(options.PublicKeys, product, buildDate, clock);
+        verifier = new(options.PublicKeys ?? "", product, buildDate, clock);
         transport = new(clock, newHandler);
         Router = new(clock, [.. options.Addresses.Select(Input.CleanAddress).Distinct().Select(url => new Address(url))]);
     }
@@ -61,12 +30,14 @@ internal sealed class Api
     public Service? Latest { get; private set; }
 
     // A mistyped key is the user's mistake, so it is reported where the service's refusal would be.
-    private string Key => key ?? throw new SeatleaseException(ErrorKind.InvalidCredentials, "The license key is empty, or has characters that no key has.");
+    private string Key => key
+        ?? throw new SeatleaseException(ErrorKind.InvalidCredentials, "The license key is empty, or has characters that no key has.");
 
     public static string NewRandom() => RandomNumberGenerator.GetHexString(32, lowercase: true);
 
     /// <summary>Makes a call with the license key, whose request is the same at every address.</summary>
-    public Task<Reply<T>> CallAsync<T>(Route route, string path, CancellationToken cancellation, byte[]? body = null, string? idempotencyKey = null) where T : class, IAnswer
+    public Task<Reply<T>> CallAsync<T>(Route route, string path, CancellationToken cancellation,
+        byte[]? body = null, string? idempotencyKey = null) where T : class, IAnswer
     {
         var request = new Request(body is null ? HttpMethod.Get : HttpMethod.Post, path, Key, body, idempotencyKey);
         return Router.CallAsync(route, (address, timeout) => transport.SendAsync<T>(address, request, timeout, cancellation));
@@ -81,8 +52,9 @@ internal sealed class Api
             var granted = await Router.CallAsync(checkout.Route, async (address, timeout) =>
             {
                 var (nonce, sent) = (NewRandom(), clock.Now);
-                var body = Wire.Write(new LeaseRequest(nonce, verifier.KeyIds, holder, product, checkout.Features, buildDate, checkout.Wait));
-                var reply = await transport.SendAsync<LeaseAnswer>(address, request with { Body = body }, timeout, cancellation).ConfigureAwait(false);
+                var body = new LeaseRequest(nonce, verifier.KeyIds, holder, product, checkout.Features, buildDate, checkout.Wait);
+                var thisTry = request with { Body = Wire.Write(body) };
+                var reply = await transport.SendAsync<LeaseAnswer>(address, thisTry, timeout, cancellation).ConfigureAwait(false);
                 if (reply.Body.Secret is not { Length: > 0 } secret)
                     throw new SeatleaseException(ErrorKind.Unavailable, $"The answer from {address.Url} lacks the lease's secret.");
                 var grant = checkout.Grants[address] = new(reply.Body.Id, secret, reply.From, checkout.Features);
@@ -108,21 +80,23 @@ internal sealed class Api
             return Accept(grant, reply, nonce, sent, mayQueue: grant.Lease is null);
         });
 
-    /// <summary>Use <paramref name="onlyThere"/> while a seat goes on, because its lease at another service may have the same id and secret.</summary>
+    // Set onlyThere while a seat goes on, because its lease at another service may have the same id and secret.
     public Task ReleaseAsync(Grant grant, bool onlyThere, CancellationToken cancellation)
     {
         var request = new Request(HttpMethod.Delete, grant.Path, grant.Secret, GrantedBy: grant.From);
-        return Router.CallAsync(new(grant.From, onlyThere), (address, timeout) => transport.SendAsync<NoContent>(address, request, timeout, cancellation));
+        return Router.CallAsync(new(grant.From, onlyThere),
+            (address, timeout) => transport.SendAsync<NoContent>(address, request, timeout, cancellation));
     }
 
     private Grant Accept(Grant grant, Reply<LeaseAnswer> reply, string nonce, double sent, bool mayQueue)
     {
         if (reply.Body.Token is not { Length: > 0 } token)
         {
-            return mayQueue ? grant with { Sent = sent, Lifetime = reply.Body.ExpiresIn, Position = reply.Body.Position, RetryAfter = reply.RetryAfter }
-                : throw Verifier.Invalid("the answer has none");
+            if (!mayQueue) throw Verifier.Invalid("the answer has none");
+            return grant with { Sent = sent, Lifetime = reply.Body.ExpiresIn, Position = reply.Body.Position, RetryAfter = reply.RetryAfter };
         }
         var lease = verifier.Verify(token, grant.Id, nonce, grant.Features);
-        return grant with { Lease = lease, From = reply.From with { IsSite = lease.Site is not null }, Sent = sent, Lifetime = lease.Claims.Exp - lease.Claims.Iat, Position = 0 };
+        var service = reply.From with { IsSite = lease.Site is not null };
+        return grant with { Lease = lease, From = service, Sent = sent, Lifetime = lease.Claims.Exp - lease.Claims.Iat, Position = 0 };
     }
 }

@@ -22,11 +22,13 @@ internal sealed class Cleanup(Api api)
     private async Task UndoAsync(Checkout checkout, CancellationToken limit)
     {
         // Repeating a checkout whose answer was lost is the only way to learn which lease to release.
-        if (checkout is { Unanswered: true, Grants.Count: 0 }) await TryTwiceAsync(() => api.CheckoutAsync(checkout, limit), limit).ConfigureAwait(false);
+        if (checkout is { Unanswered: true, Grants.Count: 0 })
+            await TryTwiceAsync(() => api.CheckoutAsync(checkout, limit), limit).ConfigureAwait(false);
         await Task.WhenAll(checkout.Grants.Values.Select(grant => ReleaseAsync(grant, limit))).ConfigureAwait(false);
     }
 
-    private Task ReleaseAsync(Grant grant, CancellationToken limit) => TryTwiceAsync(() => api.ReleaseAsync(grant, onlyThere: false, limit), limit);
+    private Task ReleaseAsync(Grant grant, CancellationToken limit) =>
+        TryTwiceAsync(() => api.ReleaseAsync(grant, onlyThere: false, limit), limit);
 
     private void Start(Func<CancellationToken, Task> work) => releases.Add(Task.Run(async () =>
     {

@@ -26,8 +26,9 @@ internal static class Input
     public static string CleanAddress(string? typed)
     {
         var address = (typed ?? "").Trim().TrimEnd('/');
+        // Neither message shows what comes before an @, which may be a password.
         if (!Uri.TryCreate(address, UriKind.Absolute, out var url) || url.Scheme is not ("http" or "https"))
-            throw new ArgumentException($"The address \"{address}\" is not a URL that starts with https:// or http://.");
+            throw new ArgumentException($"The address \"{address.Split('@')[^1]}\" is not a URL that starts with https:// or http://.");
         if (url.UserInfo + url.Query + url.Fragment != "")
             throw new ArgumentException($"The address of {url.Host} must have no user, query or fragment.");
         return address;
@@ -41,7 +42,8 @@ internal static class Input
         foreach (var (name, seats) in typed)
         {
             if (seats < 1)
-                throw new SeatleaseException(ErrorKind.InvalidRequest, $"Features asks for {seats} seats of \"{name}\". Leave out a feature that is not needed.");
+                throw new SeatleaseException(ErrorKind.InvalidRequest,
+                    $"Features asks for {seats} seats of \"{name}\". Leave out a feature that is not needed.");
             if (!features.TryAdd(name.Trim().ToLowerInvariant(), seats))
                 throw new SeatleaseException(ErrorKind.InvalidRequest, $"Features names \"{name}\" twice. Letter case makes no difference.");
         }
@@ -49,7 +51,8 @@ internal static class Input
     }
 
     /// <summary>Spells out that no features means one of the license's own seats.</summary>
-    public static IReadOnlyDictionary<string, int> OrDefault(IReadOnlyDictionary<string, int>? features) => features is { Count: > 0 } ? features : OwnSeat;
+    public static IReadOnlyDictionary<string, int> OrDefault(IReadOnlyDictionary<string, int>? features) =>
+        features is { Count: > 0 } ? features : OwnSeat;
 
     public static bool FitsHeader(string text) => text.All(c => c is >= ' ' and <= '~');
 }

@@ -8,7 +8,8 @@ internal sealed record CheckoutStep(Checkout Checkout) : Step;
 internal sealed record HeartbeatStep(Grant Grant, double Timeout, long IdleSeconds) : Step;
 
 /// <summary>Decides which request a seat makes next and when, and when it has ended. It makes none itself, and is not thread-safe.</summary>
-internal sealed class SeatPlan(Clock clock, Router router, double grace, IReadOnlyDictionary<string, int>? features, bool wait, Patience patience)
+internal sealed class SeatPlan(Clock clock, Router router, double grace,
+    IReadOnlyDictionary<string, int>? features, bool wait, Patience patience)
 {
     // A waiter tries this often to join a silent service's queue, before it looks everywhere again.
     private const int QueueTries = 3;
@@ -36,7 +37,8 @@ internal sealed class SeatPlan(Clock clock, Router router, double grace, IReadOn
     public SeatStatus Look()
     {
         if (verified is null && patience.Left <= 0) End(patience.Error);
-        if (HasLapsed() && TimeLeft() <= 0) End(new(ErrorKind.Lapsed, $"The seat has lapsed. {error?.Message ?? "The license service did not answer in time."}", error));
+        if (HasLapsed() && TimeLeft() <= 0)
+            End(new(ErrorKind.Lapsed, $"The seat has lapsed. {error?.Message ?? "The license service did not answer in time."}", error));
         var state = ending is not null ? SeatState.Ended : verified is null ? SeatState.Waiting
             : HasLapsed() ? SeatState.Lapsed : error is null ? SeatState.Held : SeatState.Troubled;
         return new(state, ending is null ? Counted?.Position ?? 0 : 0, ending ?? error, verified?.Lease);
@@ -63,7 +65,8 @@ internal sealed class SeatPlan(Clock clock, Router router, double grace, IReadOn
         }
         // A lapsed seat has no time to queue, and a waiter first looks for a free seat at every service.
         var queue = wait && verified is null && !router.MayBeSeveral;
-        return new CheckoutStep(Pending ??= new(features, queue, new(Except: Counted?.From, PassesOn: queue ? null : e => e.RefusesOnlyHere)));
+        Pending ??= new(features, queue, new(Except: Counted?.From, PassesOn: queue ? null : e => e.RefusesOnlyHere));
+        return new CheckoutStep(Pending);
     }
 
     public void Succeeded(Step step, Grant grant)
@@ -73,7 +76,8 @@ internal sealed class SeatPlan(Clock clock, Router router, double grace, IReadOn
         (Counted, failures, moving) = (grant, 0, false);
         if (grant.Lease is null)
         {
-            patience.Record(error = new(ErrorKind.NoSeats, $"Every seat is taken, and this request is number {grant.Position} in the queue."));
+            error = new(ErrorKind.NoSeats, $"Every seat is taken, and this request is number {grant.Position} in the queue.");
+            patience.Record(error);
             Pause(Timing.QueuePoll(grant.RetryAfter, grant.Deadline - clock.Now));
             return;
         }
@@ -125,10 +129,12 @@ internal sealed class SeatPlan(Clock clock, Router router, double grace, IReadOn
         else if (!wait || verified is not null) End(failure);
         else if (failure is { IsFull: true, From: { } full } && !checkout.Wait)
         {
+            // No service has a free seat, so the waiter joins the queue of the first that was full.
             StartAgain(0);
             Pending = new(features, wait: true, new(full, Only: true));
         }
-        else if (failure.IsFull || (checkout.Route.Only && failure.RefusesOnlyHere && router.MayBeSeveral)) StartAgain(Timing.AfterFull(failure.RetryAfter));
+        else if (failure.IsFull || (checkout.Route.Only && failure.RefusesOnlyHere && router.MayBeSeveral))
+            StartAgain(Timing.AfterFull(failure.RetryAfter));
         else End(failure);
     }
 
@@ -156,9 +162,12 @@ internal sealed class SeatPlan(Clock clock, Router router, double grace, IReadOn
         if (verified?.Lease is { Claims: var claims })
         {
             // A second of difference is allowed because iat and the lifetime are each rounded down.
-            if (HasLapsed() && claims.LicenseExp - claims.Exp <= 1) End(new(ErrorKind.LicenseExpired, "The license has expired.", failure));
-            if (HasLapsed() && claims.FeaturesExp - claims.Exp <= 1) End(new(ErrorKind.FeatureNotLicensed, "One of the seat's features has expired.", failure));
-            Pause(Timing.Backoff(failures, failure.RetryAfter, TimeLeft(), verified.Lifetime, untilEnd: TimeLeft() + (HasLapsed() ? 0 : grace)));
+            if (HasLapsed() && claims.LicenseExp - claims.Exp <= 1)
+                End(new(ErrorKind.LicenseExpired, "The license has expired.", failure));
+            if (HasLapsed() && claims.FeaturesExp - claims.Exp <= 1)
+                End(new(ErrorKind.FeatureNotLicensed, "One of the seat's features has expired.", failure));
+            var untilEnd = TimeLeft() + (HasLapsed() ? 0 : grace);
+            Pause(Timing.Backoff(failures, failure.RetryAfter, TimeLeft(), verified.Lifetime, untilEnd));
         }
         else
         {

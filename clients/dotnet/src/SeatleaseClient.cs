@@ -6,7 +6,8 @@ namespace Seatlease;
 public sealed class SeatleaseClient
 {
     // A site's not_found says that it has no meters, and the vendor's that the name is wrong.
-    private static readonly Route MeterRoute = new(PassesOn: e => e is { Kind: ErrorKind.InvalidCredentials } or { Kind: ErrorKind.NotFound, Site: not null });
+    private static readonly Route MeterRoute =
+        new(PassesOn: e => e is { Kind: ErrorKind.InvalidCredentials } or { Kind: ErrorKind.NotFound, Site: not null });
 
     private readonly object gate = new();
     private readonly Clock clock;
@@ -49,7 +50,8 @@ public sealed class SeatleaseClient
         var route = new Route(api.Latest, PassesOn: e => e.Kind is ErrorKind.InvalidCredentials);
         for (var cursor = ""; ;)
         {
-            var (page, from, _) = await api.CallAsync<PoolPage>(route, $"/v1/pool?limit=1000&cursor={Uri.EscapeDataString(cursor)}", cancellationToken).ConfigureAwait(false);
+            var path = $"/v1/pool?limit=1000&cursor={Uri.EscapeDataString(cursor)}";
+            var (page, from, _) = await api.CallAsync<PoolPage>(route, path, cancellationToken).ConfigureAwait(false);
             holders.AddRange(page.Leases.Select(lease => new Teammate(lease.Holder, lease.AcquiredAt, Input.OrDefault(lease.Features))));
             waiters.AddRange(page.Waiters.Select(waiter => new Teammate(waiter.Holder, waiter.QueuedAt, Input.OrDefault(waiter.Features))));
             if (string.IsNullOrEmpty(page.NextCursor)) return new(page, [.. holders.OrderBy(holder => holder.Since)], waiters);
@@ -64,10 +66,13 @@ public sealed class SeatleaseClient
 
     /// <summary>Spends credits, all or nothing. It retries passing failures, and counts once.</summary>
     /// <exception cref="SeatleaseException">The charge was refused, or the time is up.</exception>
-    public async Task<Receipt> ChargeAsync(string meter, long amount, ChargeOptions? options = null, CancellationToken cancellationToken = default)
+    public async Task<Receipt> ChargeAsync(string meter, long amount, ChargeOptions? options = null,
+        CancellationToken cancellationToken = default)
     {
         options ??= new();
-        var (path, key, patience) = (MeterPath(meter) + "/usage", options.IdempotencyKey ?? Api.NewRandom(), new Patience(clock, options.Timeout));
+        var path = MeterPath(meter) + "/usage";
+        var key = options.IdempotencyKey ?? Api.NewRandom();
+        var patience = new Patience(clock, options.Timeout);
         if (!Input.FitsHeader(key)) throw new SeatleaseException(ErrorKind.InvalidRequest, "IdempotencyKey must be printable ASCII.");
         var body = Wire.Write(new ChargeRequest(amount, options.DedupeKey, options.CostMicros));
         for (var failures = 1; ; failures++)

@@ -47,9 +47,11 @@ internal static class Timing
     public static double Try(double leaseLeft) => leaseLeft > 0 ? Math.Clamp(leaseLeft / 3, 1, TryTimeout) : TryTimeout;
 
     /// <summary>Scattering keeps clients that started or recovered together from renewing together.</summary>
-    public static double Renewal(double left, bool scatter) => Math.Max(MinPause, left / 3 * Between(scatter ? 0.1 : 0.9, scatter ? 1 : 1.1));
+    public static double Renewal(double left, bool scatter) =>
+        Math.Max(MinPause, left / 3 * Between(scatter ? 0.1 : 0.9, scatter ? 1 : 1.1));
 
-    public static double QueuePoll(double retryAfter, double left) => Math.Max(MinPause, Math.Min(Math.Max(retryAfter, 1) * Between(1, 1.2), left / 2));
+    public static double QueuePoll(double retryAfter, double left) =>
+        Math.Max(MinPause, Math.Min(Math.Max(retryAfter, 1) * Between(1, 1.2), left / 2));
 
     public static double AfterFull(double retryAfter) => Math.Max(retryAfter, 1) * Between(1, 1.5);
 
@@ -69,6 +71,8 @@ internal static class Timing
 /// <summary>The time limit of an acquire or a charge.</summary>
 internal sealed class Patience
 {
+    private const double Usual = 10, WhenBusy = 120;
+
     private readonly Clock clock;
     private readonly double began;
     private readonly double? limit;
@@ -88,5 +92,9 @@ internal sealed class Patience
     public SeatleaseException Error => latest ?? new(ErrorKind.Unavailable, $"The license service gave no answer within {limit} s.");
 
     // The usual limit applies only from the first failure on, so that every address gets its try.
-    public void Record(SeatleaseException error) => (latest, usualLimit) = (error, error.IsOverload || usualLimit == 120 ? 120 : 10);
+    public void Record(SeatleaseException error)
+    {
+        latest = error;
+        if (usualLimit != WhenBusy) usualLimit = error.IsOverload ? WhenBusy : Usual;
+    }
 }

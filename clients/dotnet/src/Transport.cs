@@ -4,7 +4,11 @@ using System.Net.Http.Headers;
 namespace Seatlease;
 
 /// <summary>One request. <see cref="GrantedBy"/> is set if it is about a lease, which only that service can refuse or release.</summary>
-internal sealed record Request(HttpMethod Method, string Path, string Bearer, byte[]? Body = null, string? IdempotencyKey = null, Service? GrantedBy = null);
+internal sealed record Request(HttpMethod Method, string Path, string Bearer,
+    byte[]? Body = null, string? IdempotencyKey = null, Service? GrantedBy = null)
+{
+    public override string ToString() => $"{Method} {Path}"; // A record would print its bearer.
+}
 
 internal sealed record Reply<T>(T Body, Service From, double RetryAfter);
 
@@ -32,13 +36,15 @@ internal sealed class Transport(Clock clock, Func<HttpMessageHandler> newHandler
         return handler;
     }
 
-    public async Task<Reply<T>> SendAsync<T>(Address address, Request request, double timeout, CancellationToken cancellation) where T : class, IAnswer
+    public async Task<Reply<T>> SendAsync<T>(Address address, Request request, double timeout, CancellationToken cancellation)
+        where T : class, IAnswer
     {
         using var message = new HttpRequestMessage(request.Method, address.Url + request.Path);
         message.Headers.Authorization = new("Bearer", request.Bearer);
         message.Headers.Add("Seatlease-Sites", "1");
         if (request.IdempotencyKey is not null) message.Headers.Add("Idempotency-Key", request.IdempotencyKey);
-        if (request.Body is not null) message.Content = new ByteArrayContent(request.Body) { Headers = { ContentType = new("application/json") } };
+        if (request.Body is not null)
+            message.Content = new ByteArrayContent(request.Body) { Headers = { ContentType = new("application/json") } };
 
         var http = Connections();
         using var limit = CancellationTokenSource.CreateLinkedTokenSource(cancellation);
@@ -58,6 +64,8 @@ internal sealed class Transport(Clock clock, Func<HttpMessageHandler> newHandler
             Forget(http);
             cancellation.ThrowIfCancellationRequested();
             var why = limit.IsCancellationRequested ? $"no answer within {timeout:0.#} s" : e.GetBaseException().Message;
+            if (e is HttpRequestException { HttpRequestError: HttpRequestError.SecureConnectionError })
+                why = $"TLS failed, so check that it serves HTTPS with a certificate that this machine trusts. {why}";
             throw new SeatleaseException(ErrorKind.Unavailable, $"The license service at {address.Url} is unavailable: {why}", e);
         }
     }
@@ -83,22 +91,29 @@ internal sealed class Transport(Clock clock, Func<HttpMessageHandler> newHandler
         }
     }
 
-    private static Reply<T> Interpret<T>(Address address, Request request, HttpResponseMessage response, byte[] body) where T : class, IAnswer
+    private static Reply<T> Interpret<T>(Address address, Request request, HttpResponseMessage response, byte[] body)
+        where T : class, IAnswer
     {
         var status = (int)response.StatusCode;
         var answer = typeof(T) == typeof(NoContent) ? (status == 204 ? new NoContent() as T : null)
             : response.IsSuccessStatusCode && Wire.Read<T>(body) is { } read && read.IsComplete() ? read : null;
-        var problem = status >= 400 && Wire.Read<Problem>(body) is { Code.Length: > 0, RequestId.Length: > 0 } p && p.Status == status ? p : null;
+        var problem = status >= 400 && Wire.Read<Problem>(body) is { Code.Length: > 0, RequestId.Length: > 0 } p
+            && p.Status == status ? p : null;
         var overload = status == 429 || problem?.Code == "busy";
         var retryAfter = RetryAfter(response.Headers) ?? (overload ? UsualRetryAfter : 0);
         if (answer is null && problem is null)
             throw new SeatleaseException(ErrorKind.Unavailable, Explain(address, response, body)) { RetryAfter = retryAfter, IsOverload = overload };
 
-        var from = address.Service = new(address.Url, response.Headers.TryGetValues("Seatlease-Service", out var names) ? names.First() : null);
+        var name = response.Headers.TryGetValues("Seatlease-Service", out var names) ? names.First() : null;
+        var from = address.Service = new(address.Url, name);
         // A renewal counts wherever it comes from, because its token proves it.
         if (answer is null or NoContent && request.GrantedBy is { } owner && !owner.Is(from))
-            throw new SeatleaseException(ErrorKind.Unavailable, $"{address.Url} is not the service that granted the lease, which was at {owner.Url}.") { From = from, IsFromOtherService = true };
-        return problem is null ? new(answer!, from, retryAfter) : throw new SeatleaseException(SeatleaseException.KindOf(problem), problem.Detail ?? problem.Code!)
+        {
+            var message = $"{address.Url} is not the service that granted the lease, which was at {owner.Url}.";
+            throw new SeatleaseException(ErrorKind.Unavailable, message) { From = from, IsFromOtherService = true };
+        }
+        if (problem is null) return new(answer!, from, retryAfter);
+        throw new SeatleaseException(SeatleaseException.KindOf(problem), problem.Detail ?? problem.Code!)
         {
             Problem = problem,
             From = from,
@@ -109,12 +124,15 @@ internal sealed class Transport(Clock clock, Func<HttpMessageHandler> newHandler
 
     private static string Explain(Address address, HttpResponseMessage response, byte[] body) => response switch
     {
-        { Headers.Location: { } target } => $"{address.Url} redirects to {target}, and a license key follows no redirect. Correct the address, or sign in to the network.",
-        { StatusCode: HttpStatusCode.BadRequest } when body.AsSpan().IndexOf("HTTPS"u8) >= 0 => $"{address.Url} expects HTTPS. Start its address with https://.",
+        { Headers.Location: { } target } =>
+            $"{address.Url} redirects to {target}, and a license key follows no redirect. Correct the address, or sign in to the network.",
+        { StatusCode: HttpStatusCode.BadRequest } when body.AsSpan().IndexOf("HTTPS"u8) >= 0 =>
+            $"{address.Url} expects HTTPS. Start its address with https://.",
         _ => $"HTTP {(int)response.StatusCode} from {address.Url} is not the license service's answer. A proxy, gateway or sign-in page may be in the way.",
     };
 
     // A date is compared with the answer's own, because this machine's clock may be wrong.
     private static double? RetryAfter(HttpResponseHeaders headers) =>
-        (headers.RetryAfter?.Delta ?? (headers.RetryAfter?.Date - headers.Date)) is { TotalSeconds: > 0 and var seconds } ? Math.Min(seconds, MaxRetryAfter) : null;
+        (headers.RetryAfter?.Delta ?? (headers.RetryAfter?.Date - headers.Date)) is { TotalSeconds: > 0 and var seconds }
+            ? Math.Min(seconds, MaxRetryAfter) : null;
 }

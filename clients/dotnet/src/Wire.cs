@@ -17,6 +17,8 @@ internal sealed record LeaseRequest(string Nonce, string[] Kids, string? Holder 
 internal sealed record LeaseAnswer(string Id, string? Secret, string? Token, int Position, int ExpiresIn) : IAnswer
 {
     public bool IsComplete() => Id is { Length: > 0 } && (Token is { Length: > 0 } || Position > 0) && Input.FitsHeader(Secret ?? "");
+
+    public override string ToString() => Id; // A record would print its secret.
 }
 
 internal sealed record PoolEntry(string Holder, DateTimeOffset AcquiredAt, DateTimeOffset QueuedAt, Dictionary<string, int>? Features);
@@ -27,7 +29,8 @@ internal sealed record PoolPage(int Seats, int Used, int Waiting, Dictionary<str
     public bool IsComplete() => Leases is not null && Waiters is not null && Leases.Concat(Waiters).All(entry => entry?.Holder is not null);
 }
 
-internal sealed record ChargeRequest([property: JsonIgnore(Condition = JsonIgnoreCondition.Never)] long Amount, string? DedupeKey, long CostMicros);
+internal sealed record ChargeRequest([property: JsonIgnore(Condition = JsonIgnoreCondition.Never)] long Amount,
+    string? DedupeKey, long CostMicros);
 
 internal sealed record MeterAnswer(long Charged, bool Duplicate, long Daily, long Subscription, long? Available) : IAnswer
 {
@@ -55,7 +58,8 @@ internal sealed record CertifiedLicense(string Id, string? Product, string[]? En
 internal sealed record Share(int Seats, long? ExpiresAt);
 
 // The serializers are generated at build time, so the library needs no reflection.
-[JsonSourceGenerationOptions(PropertyNamingPolicy = JsonKnownNamingPolicy.SnakeCaseLower, DefaultIgnoreCondition = JsonIgnoreCondition.WhenWritingDefault)]
+[JsonSourceGenerationOptions(PropertyNamingPolicy = JsonKnownNamingPolicy.SnakeCaseLower,
+    DefaultIgnoreCondition = JsonIgnoreCondition.WhenWritingDefault)]
 [JsonSerializable(typeof(LeaseRequest))]
 [JsonSerializable(typeof(LeaseAnswer))]
 [JsonSerializable(typeof(PoolPage))]

@@ -78,13 +78,13 @@ internal static class Cases
 
     public static void KeysMayBeUntidyButNotDamaged()
     {
-        static Verifier Read(string pem) => new(pem, "cad", null, new(new FakeTime()));
         using ECDsa second = ECDsa.Create(ECCurve.NamedCurves.nistP256), p384 = ECDsa.Create(ECCurve.NamedCurves.nistP384);
         var other = second.ExportSubjectPublicKeyInfoPem();
-        Equal(2, Read($"\uFEFF{FakeService.Pem}\n{other}".Replace("\n", "\r\n\t  ")).KeyIds.Length);
-        Throws<ArgumentException>(() => Read(""));
-        foreach (var bad in new[] { other[..^30], other[30..], other.Remove(40, 4), other.Insert(40, "!"), p384.ExportSubjectPublicKeyInfoPem(), second.ExportPkcs8PrivateKeyPem() })
-            Throws<ArgumentException>(() => Read($"{bad}\n{FakeService.Pem}"));
+        Equal(2, Keys.FromPem($"\uFEFF{FakeService.Pem}\n{other}".Replace("\n", "\r\n\t  ")).Count);
+        Throws<ArgumentException>(() => Keys.FromPem(""));
+        string[] damaged = [other[..^30], other[30..], other.Remove(40, 4), other.Insert(40, "!")];
+        foreach (var bad in damaged.Append(p384.ExportSubjectPublicKeyInfoPem()).Append(second.ExportPkcs8PrivateKeyPem()))
+            Throws<ArgumentException>(() => Keys.FromPem($"{bad}\n{FakeService.Pem}"));
     }
 
     public static void BlockingAUiThreadCannotDeadlock()
@@ -133,7 +133,10 @@ internal static class Cases
         var client = new FakeService().Client();
         var options = new SeatleaseOptions { Addresses = [], PublicKeys = "", Product = "", LicenseKey = FakeService.Key };
         await using var seat = await client.AcquireAsync();
-        var printed = $"{client} {options} {seat} {seat.Status} {seat.Lease} {new Grant("l1", FakeService.Secret, new("url", null), null)}";
+        var printed = string.Join(' ', client, options, seat, seat.Status, seat.Lease,
+            new Grant("l1", FakeService.Secret, new("url", null), null),
+            new LeaseAnswer("l1", FakeService.Secret, null, 1, 1),
+            new Request(HttpMethod.Get, "/v1/pool", FakeService.Key));
         Equal(false, printed.Contains(FakeService.Key) || printed.Contains(FakeService.Secret));
     }
 

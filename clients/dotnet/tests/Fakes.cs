@@ -30,13 +30,13 @@ internal sealed class FakeService : HttpMessageHandler
 
     public static string Pem => Signer.ExportSubjectPublicKeyInfoPem();
 
-    public FakeTime Time { get; } = new();
     public ConcurrentQueue<string> Requests { get; } = [];
     public TaskCompletionSource Asked { get; } = new(TaskCreationOptions.RunContinuationsAsynchronously);
     public bool HangsOnce { get; set; }
 
     public SeatleaseClient Client(Action<SeatStatus>? onChange = null) =>
-        new(new() { Addresses = ["http://127.0.0.1:1"], PublicKeys = Pem, Product = "cad", LicenseKey = Key, OnChange = onChange }, Time, () => this);
+        new(new() { Addresses = ["http://127.0.0.1:1"], PublicKeys = Pem, Product = "cad", LicenseKey = Key, OnChange = onChange },
+            new FakeTime(), () => this);
 
     protected override async Task<HttpResponseMessage> SendAsync(HttpRequestMessage request, CancellationToken cancellationToken)
     {
@@ -48,12 +48,13 @@ internal sealed class FakeService : HttpMessageHandler
         if (request.Method == HttpMethod.Delete) return new(HttpStatusCode.NoContent);
         if (request.RequestUri!.AbsolutePath.StartsWith("/v1/meters", StringComparison.Ordinal)) return Ok(new { available = 7 });
         var body = await request.Content!.ReadFromJsonAsync<JsonElement>(cancellationToken).ConfigureAwait(false);
-        var signed = $"{Part(new { alg = "ES256", kid = body.GetProperty("kids")[0] })}.{Part(new { sub = "l1", aud = "cad", iat = 0, exp = 180, nonce = body.GetProperty("nonce") })}";
-        var signature = Verifier.Encode(Signer.SignData(Encoding.ASCII.GetBytes(signed), HashAlgorithmName.SHA256));
+        var header = Part(new { alg = "ES256", kid = body.GetProperty("kids")[0] });
+        var signed = $"{header}.{Part(new { sub = "l1", aud = "cad", iat = 0, exp = 180, nonce = body.GetProperty("nonce") })}";
+        var signature = Jws.Encode(Signer.SignData(Encoding.ASCII.GetBytes(signed), HashAlgorithmName.SHA256));
         return Ok(new { id = "l1", secret = Secret, token = $"{signed}.{signature}" });
     }
 
-    private static string Part(object json) => Verifier.Encode(JsonSerializer.SerializeToUtf8Bytes(json));
+    private static string Part(object json) => Jws.Encode(JsonSerializer.SerializeToUtf8Bytes(json));
 
     private static HttpResponseMessage Ok(object json) => new(HttpStatusCode.OK) { Content = JsonContent.Create(json) };
 }
