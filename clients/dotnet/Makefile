@@ -30,16 +30,18 @@ build/packed: $(LIBRARY) README.md
 	touch $@
 
 # The script names dotnet in full, so its caller needs neither PATH nor DOTNET_ROOT.
+# The suite starts many drivers at once, and the variable makes each start cheaper.
 build/driver: build/packed $(wildcard driver/*)
 	dotnet build driver $(OPTIONS)
-	printf '#!/bin/sh\nexec "%s" "%s"\n' "$$(command -v dotnet)" "$(CURDIR)/build/bin/Seatlease.Driver/release/Seatlease.Driver.dll" > $@
+	printf '#!/bin/sh\nDOTNET_EnableWriteXorExecute=0 exec "%s" "%s"\n' "$$(command -v dotnet)" "$(CURDIR)/build/bin/Seatlease.Driver/release/Seatlease.Driver.dll" > $@
 	chmod +x $@
 
 build/tests-built: build/packed $(wildcard tests/*)
 	dotnet build tests $(OPTIONS)
 	touch $@
 
-# The builds check nullability, and this fails on any analyzer's warning as well as on layout.
-build/linted: build/driver build/tests-built
-	dotnet format Seatlease.sln --verify-no-changes --severity warn --no-restore
+# dotnet format misses the analyzers' warnings, so a build in a configuration of its own looks for those.
+build/linted: build/packed $(wildcard driver/* tests/*)
+	dotnet build Seatlease.sln --configuration Debug --disable-build-servers --verbosity quiet
+	dotnet format Seatlease.sln --verify-no-changes --no-restore
 	touch $@
