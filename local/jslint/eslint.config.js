@@ -2,7 +2,8 @@ import js from '@eslint/js';
 import globals from 'globals';
 
 export default [
+  { ignores: ['clients/node/build/'] },
   js.configs.recommended,
   { files: ['internal/**/*.js'], languageOptions: { globals: globals.browser } },
-  { files: ['examples/**/*.mjs'], languageOptions: { globals: globals.node } },
+  { files: ['examples/**/*.mjs', 'clients/node/**/*.js'], languageOptions: { globals: globals.node } },
 ];

@@ -1,0 +1,44 @@
+ROOT    := ../..
+JSLINT  := .tools/jslint
+TSC     := $(ROOT)/$(JSLINT)/node_modules/.bin/tsc
+STRICT  := --strict --target es2023 --module nodenext --lib es2023 --types node --typeRoots $(ROOT)/$(JSLINT)/node_modules/@types
+TARBALL := build/seatlease-$(shell node -p "require('./package.json').version").tgz
+
+.PHONY: package driver test lint
+
+package: $(TARBALL)
+
+driver: build/driver
+
+test:
+	node --test test/*.test.js
+
+lint: $(ROOT)/$(JSLINT)/installed build/app/types-checked
+	cd $(ROOT) && $(JSLINT)/node_modules/.bin/eslint --config $(JSLINT)/eslint.config.js clients/node examples/node
+	$(TSC) --project $(ROOT)/$(JSLINT)/node.tsconfig.json
+
+$(TARBALL): package.json README.md $(wildcard src/*) $(ROOT)/$(JSLINT)/installed
+	rm -rf build/package
+	mkdir -p build/package
+	cp -R package.json README.md src build/package
+	$(TSC) $(STRICT) --allowJs --skipLibCheck --declaration --emitDeclarationOnly --outDir build/package/types src/index.js
+	cd build/package && npm pack --silent --pack-destination ..
+
+# An application that has installed the tarball, so that the driver and the types are tested as they ship.
+build/app/package.json: $(TARBALL)
+	rm -rf build/app
+	mkdir -p build/app/node_modules/seatlease
+	tar -xzf $< -C build/app/node_modules/seatlease --strip-components 1
+	echo '{"type": "module"}' > $@
+
+build/driver: test/driver.sh test/driver.js build/app/package.json
+	cp test/driver.js build/app
+	install -m 755 $< $@
+
+build/app/types-checked: test/types.ts build/app/package.json
+	cp $< build/app
+	$(TSC) $(STRICT) --noEmit build/app/types.ts
+	touch $@
+
+$(ROOT)/$(JSLINT)/installed: $(wildcard $(ROOT)/local/jslint/*)
+	$(MAKE) -C $(ROOT) $(JSLINT)/installed

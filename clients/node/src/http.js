@@ -1,0 +1,130 @@
+// One HTTP exchange, on a connection of its own, so that a dead one is never used again.
+// It does not use fetch, which ignores the proxy variables unless the process was started with a flag.
+import { once } from 'node:events';
+import http from 'node:http';
+import net from 'node:net';
+import tls from 'node:tls';
+import { onAbort } from './clock.js';
+
+/**
+ * @typedef {Record<string, string | undefined>} Environment
+ * @typedef {{status: number, headers: http.IncomingHttpHeaders, body: string}} Response
+ */
+
+const MAX_BODY_BYTES = 4 << 20;
+
+/**
+ * @param {URL} url
+ * @param {{method: string, headers: Record<string, string>, body?: string, onSend?: () => void}} request
+ * @param {Environment} env Has the proxy variables.
+ * @param {AbortSignal} signal
+ * @returns {Promise<Response>}
+ */
+export async function exchange(url, { method, headers, body, onSend }, env, signal) {
+  signal.throwIfAborted();
+  const proxy = proxyFor(url, env);
+  /** @type {net.Socket[]} */
+  const sockets = [];
+  const hangUp = () => sockets.forEach((socket) => socket.destroy());
+  const unlisten = onAbort(signal, hangUp);
+  const ready = async (/** @type {net.Socket} */ socket) => {
+    // A failure reaches whoever is waiting on the socket, and one that comes after that must not crash the process.
+    sockets.push(socket.unref().on('error', () => {}));
+    await once(socket, socket instanceof tls.TLSSocket ? 'secureConnect' : 'connect', { signal });
+    return socket;
+  };
+  try {
+    let socket = await ready(connect(proxy ?? url));
+    let path = url.pathname + url.search;
+    if (proxy && url.protocol === 'https:') {
+      await tunnel(socket, url, proxy, signal);
+      socket = await ready(connect(url, socket));
+    } else if (proxy) {
+      [path, headers] = [url.href, { ...headers, ...proxyLogin(proxy) }];
+    }
+    onSend?.();
+    const request = http.request({ createConnection: () => socket, method, path, headers: { ...headers, Host: url.host } });
+    const [response] = await once(request.on('error', () => {}).end(body), 'response', { signal });
+    return { status: response.statusCode, headers: response.headers, body: await readBody(response) };
+  } catch (error) {
+    throw signal.aborted ? signal.reason : error;
+  } finally {
+    unlisten();
+    hangUp();
+  }
+}
+
+/** @param {URL} url @param {net.Socket} [socket] A tunnel that leads there. */
+function connect(url, socket) {
+  const [host, port] = [hostOf(url), portOf(url)];
+  if (url.protocol === 'http:') return net.connect({ host, port });
+  return tls.connect({ host, port, socket, servername: net.isIP(host) ? undefined : host, secureContext: authorities() });
+}
+
+/** @param {net.Socket} socket @param {URL} url @param {URL} proxy @param {AbortSignal} signal */
+async function tunnel(socket, url, proxy, signal) {
+  const path = `${url.hostname}:${portOf(url)}`;
+  const headers = { Host: path, Connection: 'keep-alive', ...proxyLogin(proxy) };
+  const request = http.request({ createConnection: () => socket, method: 'CONNECT', path, headers });
+  const [{ statusCode }] = await once(request.on('error', () => {}).end(), 'connect', { signal });
+  if (statusCode >= 300) throw new Error(`the proxy ${proxy.host} refused a tunnel to ${path} with HTTP ${statusCode}`);
+}
+
+/** @param {http.IncomingMessage} response */
+async function readBody(response) {
+  const chunks = [];
+  let size = 0;
+  for await (const chunk of response) {
+    if ((size += chunk.length) > MAX_BODY_BYTES) throw new Error('the body is larger than 4 MB');
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks).toString();
+}
+
+/** @type {tls.SecureContext | undefined} */
+let trusted;
+
+/** Adds the system's authorities to Node's, which include NODE_EXTRA_CA_CERTS, if this version of Node can list them. */
+function authorities() {
+  const list = /** @type {{getCACertificates?: (type: string) => string[]}} */ (tls).getCACertificates;
+  return (trusted ??= tls.createSecureContext({ ca: list && [...new Set([...list('default'), ...list('system')])] }));
+}
+
+/** @param {URL} url @param {Environment} env */
+export function proxyFor(url, env) {
+  const variable = (/** @type {string} */ name) => (env[name] || env[name.toLowerCase()] || '').trim();
+  const name = url.protocol === 'https:' ? 'HTTPS_PROXY' : 'HTTP_PROXY';
+  const exceptions = `localhost,127.0.0.0/8,::1,${variable('NO_PROXY')}`.toLowerCase().split(/[\s,]+/);
+  if (!variable(name) || exceptions.some((pattern) => matches(url, pattern))) return undefined;
+  const proxy = variable(name).includes('://') ? variable(name) : `http://${variable(name)}`;
+  // The message leaves the value out, because it may have a password.
+  if (!/^https?:/i.test(proxy) || !URL.canParse(proxy)) throw new Error(`${name} is not an http:// or https:// address`);
+  return new URL(proxy);
+}
+
+/** @param {URL} url @param {string} pattern An item of NO_PROXY: `*`, a subnet, or a domain or IP address with an optional port. */
+function matches(url, pattern) {
+  const host = hostOf(url);
+  const [network, bits] = pattern.split('/');
+  const family = net.isIP(network);
+  if (family) {
+    const [type, width] = family === 4 ? /** @type {const} */ (['ipv4', 32]) : /** @type {const} */ (['ipv6', 128]);
+    const subnet = new net.BlockList();
+    subnet.addSubnet(network, /^\d+$/.test(bits) ? Math.min(Number(bits), width) : width, type);
+    return net.isIP(host) === family && subnet.check(host, type);
+  }
+  const domain = `.${pattern.replace(/^\*?\./, '')}`;
+  return pattern === '*' || (pattern !== '' && [`.${url.hostname}`, `.${url.hostname}:${portOf(url)}`].some((name) => name.endsWith(domain)));
+}
+
+/** @param {URL} proxy @returns {Record<string, string>} */
+function proxyLogin({ username, password }) {
+  if (!username) return {};
+  return { 'Proxy-Authorization': `Basic ${Buffer.from(decodeURIComponent(`${username}:${password}`)).toString('base64')}` };
+}
+
+/** @param {URL} url */
+const hostOf = (url) => url.hostname.replace(/^\[|\]$/g, '');
+
+/** @param {URL} url */
+const portOf = (url) => Number(url.port) || (url.protocol === 'https:' ? 443 : 80);
