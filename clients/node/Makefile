@@ -13,9 +13,13 @@ driver: build/driver
 test:
 	node --test test/*.test.js
 
-lint: $(ROOT)/$(JSLINT)/installed build/app/types-checked
+lint: $(ROOT)/$(JSLINT)/installed build/types-checked
 	cd $(ROOT) && $(JSLINT)/node_modules/.bin/eslint --config $(JSLINT)/eslint.config.js clients/node examples/node
 	$(TSC) --project $(ROOT)/$(JSLINT)/node.tsconfig.json
+
+build/driver:
+	mkdir -p build
+	ln -sf ../test/driver.js $@
 
 $(TARBALL): package.json README.md $(wildcard src/*) $(ROOT)/$(JSLINT)/installed
 	rm -rf build/package
@@ -24,18 +28,12 @@ $(TARBALL): package.json README.md $(wildcard src/*) $(ROOT)/$(JSLINT)/installed
 	$(TSC) $(STRICT) --allowJs --skipLibCheck --declaration --emitDeclarationOnly --outDir build/package/types src/index.js
 	cd build/package && npm pack --silent --pack-destination ..
 
-# An application that has installed the tarball, so that the driver and the types are tested as they ship.
-build/app/package.json: $(TARBALL)
+# The types are checked as they ship, from an application that has installed the tarball.
+build/types-checked: test/types.ts $(TARBALL)
 	rm -rf build/app
 	mkdir -p build/app/node_modules/seatlease
-	tar -xzf $< -C build/app/node_modules/seatlease --strip-components 1
-	echo '{"type": "module"}' > $@
-
-build/driver: test/driver.sh test/driver.js build/app/package.json
-	cp test/driver.js build/app
-	install -m 755 $< $@
-
-build/app/types-checked: test/types.ts build/app/package.json
+	tar -xzf $(TARBALL) -C build/app/node_modules/seatlease --strip-components 1
+	echo '{"type": "module"}' > build/app/package.json
 	cp $< build/app
 	$(TSC) $(STRICT) --noEmit build/app/types.ts
 	touch $@

@@ -36,7 +36,9 @@ func TestNodeClient(t *testing.T) {
 		t.Skip(err)
 	}
 	// The test cache knows only of files that this process opens.
-	for _, name := range []string{"seatlease.mjs", "main.mjs", "testdata/driver.mjs"} {
+	library, err := filepath.Glob("../../clients/node/src/*.js")
+	expect.OK(t, err)
+	for _, name := range append(library, "seatlease.mjs", "main.mjs", "testdata/driver.mjs") {
 		_, err := os.ReadFile(name)
 		expect.OK(t, err)
 	}

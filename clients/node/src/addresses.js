@@ -5,7 +5,7 @@ import { asError, is, isFull, isLeaseOver, isPassing, isSiteStopped, SeatleaseEr
 import { exchange } from './http.js';
 import { TRY_TIMEOUT } from './pacing.js';
 
-/** @import { Environment } from './http.js' */
+/** @import { Environment } from './network.js' */
 
 /**
  * @typedef {{url: string, name: string, isSite?: boolean}} Service One that has answered at `url`. An old one has an empty name.

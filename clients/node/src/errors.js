@@ -44,6 +44,8 @@ export class SeatleaseError extends Error {
     this.site = details.site;
     /** @readonly @type {Balance | undefined} With `insufficient_credits`: what there is. */
     this.balance = details.balance;
+    // An error is often printed whole, and most of these fields are empty.
+    for (const [name, value] of Object.entries(this)) if (value === undefined) Reflect.deleteProperty(this, name);
   }
 }
 

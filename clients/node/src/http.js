@@ -5,11 +5,11 @@ import http from 'node:http';
 import net from 'node:net';
 import tls from 'node:tls';
 import { onAbort } from './clock.js';
+import { authorities, hostOf, portOf, proxyFor, proxyLogin } from './network.js';
 
-/**
- * @typedef {Record<string, string | undefined>} Environment
- * @typedef {{status: number, headers: http.IncomingHttpHeaders, body: string}} Response
- */
+/** @import { Environment } from './network.js' */
+
+/** @typedef {{status: number, headers: http.IncomingHttpHeaders, body: string}} Response */
 
 const MAX_BODY_BYTES = 4 << 20;
 
@@ -80,51 +80,3 @@ async function readBody(response) {
   }
   return Buffer.concat(chunks).toString();
 }
-
-/** @type {tls.SecureContext | undefined} */
-let trusted;
-
-/** Adds the system's authorities to Node's, which include NODE_EXTRA_CA_CERTS, if this version of Node can list them. */
-function authorities() {
-  const list = /** @type {{getCACertificates?: (type: string) => string[]}} */ (tls).getCACertificates;
-  return (trusted ??= tls.createSecureContext({ ca: list && [...new Set([...list('default'), ...list('system')])] }));
-}
-
-/** @param {URL} url @param {Environment} env */
-export function proxyFor(url, env) {
-  const variable = (/** @type {string} */ name) => (env[name] || env[name.toLowerCase()] || '').trim();
-  const name = url.protocol === 'https:' ? 'HTTPS_PROXY' : 'HTTP_PROXY';
-  const exceptions = `localhost,127.0.0.0/8,::1,${variable('NO_PROXY')}`.toLowerCase().split(/[\s,]+/);
-  if (!variable(name) || exceptions.some((pattern) => matches(url, pattern))) return undefined;
-  const proxy = variable(name).includes('://') ? variable(name) : `http://${variable(name)}`;
-  // The message leaves the value out, because it may have a password.
-  if (!/^https?:/i.test(proxy) || !URL.canParse(proxy)) throw new Error(`${name} is not an http:// or https:// address`);
-  return new URL(proxy);
-}
-
-/** @param {URL} url @param {string} pattern An item of NO_PROXY: `*`, a subnet, or a domain or IP address with an optional port. */
-function matches(url, pattern) {
-  const host = hostOf(url);
-  const [network, bits] = pattern.split('/');
-  const family = net.isIP(network);
-  if (family) {
-    const [type, width] = family === 4 ? /** @type {const} */ (['ipv4', 32]) : /** @type {const} */ (['ipv6', 128]);
-    const subnet = new net.BlockList();
-    subnet.addSubnet(network, /^\d+$/.test(bits) ? Math.min(Number(bits), width) : width, type);
-    return net.isIP(host) === family && subnet.check(host, type);
-  }
-  const domain = `.${pattern.replace(/^\*?\./, '')}`;
-  return pattern === '*' || (pattern !== '' && [`.${url.hostname}`, `.${url.hostname}:${portOf(url)}`].some((name) => name.endsWith(domain)));
-}
-
-/** @param {URL} proxy @returns {Record<string, string>} */
-function proxyLogin({ username, password }) {
-  if (!username) return {};
-  return { 'Proxy-Authorization': `Basic ${Buffer.from(decodeURIComponent(`${username}:${password}`)).toString('base64')}` };
-}
-
-/** @param {URL} url */
-const hostOf = (url) => url.hostname.replace(/^\[|\]$/g, '');
-
-/** @param {URL} url */
-const portOf = (url) => Number(url.port) || (url.protocol === 'https:' ? 443 : 80);

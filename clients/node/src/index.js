@@ -8,6 +8,7 @@ export { Seat } from './seat.js';
 /** @typedef {import('./tokens.js').Claims} Claims */
 /** @typedef {import('./client.js').ClientOptions} ClientOptions */
 /** @typedef {import('./errors.js').ErrorKind} ErrorKind */
+/** @typedef {import('./input.js').Features} Features */
 /** @typedef {import('./held-seat.js').HeldSeat} HeldSeat */
 /** @typedef {import('./pool.js').Pool} Pool */
 /** @typedef {import('./meters.js').Receipt} Receipt */

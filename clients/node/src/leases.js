@@ -8,7 +8,7 @@ import { parseKeys, verifyToken } from './tokens.js';
 
 /** @import { Answer, Route, Service } from './addresses.js' */
 /** @import { ClientOptions } from './client.js' */
-/** @import { Environment } from './http.js' */
+/** @import { Environment } from './network.js' */
 /** @import { Features } from './input.js' */
 /** @import { Claims } from './tokens.js' */
 

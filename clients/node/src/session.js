@@ -9,7 +9,7 @@ import { Plan } from './plan.js';
 /** @import { Claims } from './tokens.js' */
 
 /**
- * @typedef {object} Listeners Each is called in order from the microtask queue, so that what it throws cannot stop the seat.
+ * @typedef {object} Listeners They are called in order from the microtask queue, so that none runs in the middle of a step.
  * @property {(status: Status) => unknown} [onChange]
  * @property {(claims: Claims) => unknown} [onToken]
  * @property {(error: SeatleaseError) => unknown} [onFailure] Hears of those that the seat outlives.
@@ -27,7 +27,7 @@ export class Session {
   /** @type {Promise<unknown>} */ #discarding = Promise.resolve();
   /** @type {(held: boolean) => void} */ #settle = () => {};
 
-  /** Aborts when the seat ends. */
+  /** @type {AbortSignal} Aborts when the seat ends. */
   signal = this.#ended.signal;
   /** @type {Promise<boolean>} Resolves to true with the first lease, or to false if the seat ends without one. */
   acquired = new Promise((resolve) => (this.#settle = resolve));

@@ -1,3 +1,4 @@
+#!/usr/bin/env node
 // The driver for the conformance suite. clients/conformance/README.md has its protocol.
 import { readFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
