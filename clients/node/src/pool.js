@@ -29,27 +29,28 @@ import { drawn } from './tokens.js';
 
 /** @param {Leases} leases @param {AbortSignal} [signal] @returns {Promise<Pool>} */
 export async function readPool(leases, signal) {
-  /** @type {Route} */
-  let route = { signal, first: leases.lastService, goesOnAfter: (error) => is(error, 'invalid_credentials') };
+  const { body, service } = await readPage(leases, '', {
+    signal, first: leases.lastService, goesOnAfter: (error) => is(error, 'invalid_credentials'),
+  });
   /** @type {Teammate[]} */
-  const holders = [];
-  for (let query = ''; ; ) {
-    const { body, service } = await leases.addresses.send(route, {
-      method: 'GET', path: `/v1/pool?limit=1000${query}`, bearer: leases.bearer(), isComplete: (page) => Array.isArray(page.leases),
-    });
-    holders.push(...body.leases.map(teammate));
-    if (!body.next_cursor) {
-      return {
-        ...figures(body),
-        features: Object.fromEntries(Object.entries(body.features ?? {}).map(([name, feature]) => [name, figures(feature)])),
-        holders: holders.sort((a, b) => a.since.getTime() - b.since.getTime()),
-        waiters: (body.waiters ?? []).map(teammate),
-      };
-    }
-    query = `&cursor=${encodeURIComponent(body.next_cursor)}`;
-    route = { signal, only: service }; // A cursor means nothing to another service.
+  const holders = body.leases.map(teammate);
+  // Later pages add only holders, and their cursors mean nothing to another service.
+  for (let page = body; page.next_cursor; ) {
+    page = (await readPage(leases, `&cursor=${encodeURIComponent(page.next_cursor)}`, { signal, only: service })).body;
+    holders.push(...page.leases.map(teammate));
   }
+  return {
+    ...figures(body),
+    features: Object.fromEntries(Object.entries(body.features ?? {}).map(([name, feature]) => [name, figures(feature)])),
+    holders: holders.sort((a, b) => a.since.getTime() - b.since.getTime()),
+    waiters: (body.waiters ?? []).map(teammate),
+  };
 }
+
+/** @param {Leases} leases @param {string} query @param {Route} route */
+const readPage = (leases, query, route) => leases.addresses.send(route, {
+  method: 'GET', path: `/v1/pool?limit=1000${query}`, bearer: leases.bearer(), isComplete: (page) => Array.isArray(page.leases),
+});
 
 /** @param {Partial<Figures>} body @returns {Figures} */
 const figures = ({ seats = 0, used = 0, waiting = 0, overdraft = 0, reserved = 0, owed = 0 }) => ({ seats, used, waiting, overdraft, reserved, owed });
