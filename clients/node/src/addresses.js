@@ -32,6 +32,7 @@ import { TRY_TIMEOUT } from './pacing.js';
  * @property {(error: SeatleaseError) => boolean} [goesOnAfter] Whether another service might grant what one has refused.
  */
 
+const COMMON_HEADERS = { 'Content-Type': 'application/json', 'Seatlease-Sites': '1', 'User-Agent': 'seatlease-node' };
 const FAILOVER_TIMEOUT = 3000;
 const DEMOTION = 60_000;
 
@@ -41,7 +42,10 @@ const refusers = new WeakMap();
 /** The service whose own answer an error is. @param {SeatleaseError} error */
 export const refuserOf = (error) => refusers.get(error);
 
-/** The copies of one service differ in having a name while it is being upgraded. @param {Service} known @param {Service} other */
+/**
+ * The copies of one service differ in having a name while it is being upgraded.
+ * @param {Service} known @param {Service} other
+ */
 export function isSameService(known, other) {
   if (known.name && other.name) return known.name === other.name;
   return known.url === other.url || (!other.name && !known.isSite);
@@ -115,9 +119,10 @@ export class Addresses {
   /** @param {Address} address @param {Request} request @param {AbortSignal} signal @returns {Promise<Answer>} */
   async #ask(address, { method, path, bearer, body: content, idempotencyKey, isComplete, grantedBy, onSend }, signal) {
     /** @type {Record<string, string>} */
-    const headers = { Authorization: `Bearer ${bearer}`, 'Content-Type': 'application/json', 'Seatlease-Sites': '1', 'User-Agent': 'seatlease-node' };
+    const headers = { ...COMMON_HEADERS, Authorization: `Bearer ${bearer}` };
     if (idempotencyKey) headers['Idempotency-Key'] = idempotencyKey;
-    const response = await exchange(new URL(address.url + path), { method, headers, body: JSON.stringify(content), onSend }, this.#env, signal);
+    const url = new URL(address.url + path);
+    const response = await exchange(url, { method, headers, body: JSON.stringify(content), onSend }, this.#env, signal);
 
     const body = parseBody(response);
     const succeeded = isComplete ? response.status < 300 && isComplete(body) : response.status === 204;
@@ -140,11 +145,17 @@ const goesOn = (route, error) => isPassing(error) || Boolean(route.goesOnAfter?.
 /** @param {Failure} failure */
 const isRefusal = ({ error }) => !isPassing(error) || error.busy;
 
-/** Asking a service again at another address would repeat a refusal, or add to an overload. @param {Address} address @param {Failure[]} failures */
+/**
+ * Asking a service again at another address would repeat a refusal, or add to an overload.
+ * @param {Address} address @param {Failure[]} failures
+ */
 const hasRefused = ({ service }, failures) =>
   Boolean(service) && failures.some((failure) => isRefusal(failure) && failure.address.service?.name === service?.name);
 
-/** Failures that waiting can cure come before those that only say what one service lacks. @param {Failure[]} failures @param {Route} route */
+/**
+ * Failures that waiting can cure come before those that only say what one service lacks.
+ * @param {Failure[]} failures @param {Route} route
+ */
 function mostUseful(failures, route) {
   const rank = (/** @type {SeatleaseError} */ error) => [
     isLeaseOver(error) || is(error, 'lease_revoked'),

@@ -21,11 +21,13 @@ export function errorFrom(response, body, url) {
   const { status } = response;
   const retryAfter = retryAfterOf(response);
   if (!isOwnProblem(response, body)) {
-    return new SeatleaseError('unavailable', `HTTP ${status}, but not from Seatlease${hint(response, url)}`, { retryAfter, busy: status === 429 });
+    const message = `HTTP ${status}, but not from Seatlease${hint(response, url)}`;
+    return new SeatleaseError('unavailable', message, { retryAfter, busy: status === 429 });
   }
   const { code, detail, request_id: requestId, feature, group, reason, site } = body;
+  const meaning = code === 'idempotency_mismatch' ? 'invalid_request' : code;
   // A 408 has the code invalid_request, but only means a slow network.
-  const kind = status === 408 ? undefined : REFUSALS.find((known) => known === (code === 'idempotency_mismatch' ? 'invalid_request' : code));
+  const kind = status === 408 ? undefined : REFUSALS.find((known) => known === meaning);
   return new SeatleaseError(kind ?? 'unavailable', detail || code, {
     code: kind && code,
     busy: code === 'busy' || status === 429,

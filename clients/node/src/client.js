@@ -1,6 +1,6 @@
 import { keepAlive, onAbort } from './clock.js';
 import { HeldSeat } from './held-seat.js';
-import { checkDuration, cleanFeatures, demand } from './input.js';
+import { checkTimeout, cleanFeatures, demand } from './input.js';
 import { Leases } from './leases.js';
 import { charge, readBalance } from './meters.js';
 import { readPool } from './pool.js';
@@ -42,19 +42,22 @@ export class Client {
   constructor(options) {
     demand(options, 'a Client needs urls, publicKeys, product and key');
     const { grace = 30_000, onChange } = options;
-    checkDuration('grace', grace);
+    demand(typeof grace === 'number' && grace >= 0, 'grace must be a number of milliseconds, from 0 up');
     demand(onChange === undefined || typeof onChange === 'function', 'onChange must be a function');
     this.#leases = new Leases(options, process.env);
     this.#grace = grace;
     this.#onChange = onChange;
   }
 
-  /** Takes a seat of its own, and keeps it until it is closed or lost. @param {AcquireOptions} [options] @returns {Promise<HeldSeat>} */
+  /**
+   * Takes a seat of its own, and keeps it until it is closed or lost.
+   * @param {AcquireOptions} [options] @returns {Promise<HeldSeat>}
+   */
   acquire({ features, wait, timeout, signal } = {}) {
     return call(signal, async () => {
-      checkDuration('timeout', timeout);
-      const wishes = { features: cleanFeatures(features), wait, timeout, grace: this.#grace };
-      const session = new Session(this.#leases, wishes, { onChange: this.#onChange });
+      checkTimeout(timeout);
+      const settings = { features: cleanFeatures(features), wait, timeout, grace: this.#grace };
+      const session = new Session(this.#leases, settings, { onChange: this.#onChange });
       const unlisten = onAbort(signal, () => session.close());
       const held = await session.acquired;
       unlisten();
@@ -64,7 +67,10 @@ export class Client {
     });
   }
 
-  /** Says who holds the seats, and who waits. It does not retry. @param {{signal?: AbortSignal}} [options] @returns {Promise<Pool>} */
+  /**
+   * Says who holds the seats, and who waits. It does not retry.
+   * @param {{signal?: AbortSignal}} [options] @returns {Promise<Pool>}
+   */
   pool({ signal } = {}) {
     return call(signal, () => readPool(this.#leases, signal));
   }
@@ -77,7 +83,10 @@ export class Client {
     return call(options.signal, () => charge(this.#leases, meter, amount, options));
   }
 
-  /** Reads a meter's credits. It does not retry. @param {string} meter @param {{signal?: AbortSignal}} [options] @returns {Promise<Balance>} */
+  /**
+   * Reads a meter's credits. It does not retry.
+   * @param {string} meter @param {{signal?: AbortSignal}} [options] @returns {Promise<Balance>}
+   */
   balance(meter, { signal } = {}) {
     return call(signal, () => readBalance(this.#leases, meter, signal));
   }
@@ -88,6 +97,7 @@ export class Client {
  * @template T @param {AbortSignal | undefined} signal @param {() => Promise<T>} work
  */
 async function call(signal, work) {
+  demand(signal === undefined || typeof signal?.throwIfAborted === 'function', 'signal must be an AbortSignal');
   signal?.throwIfAborted();
   try {
     return await keepAlive(work());

@@ -10,7 +10,10 @@ export function stopwatch() {
   return () => (elapsed = Math.max(elapsed, performance.now() - monotonic, Date.now() - wall));
 }
 
-/** Calls back when `left` says that no time is left. @param {() => number} left @param {() => void} callback @returns {() => void} Cancels it. */
+/**
+ * Calls back when `left` says that no time is left.
+ * @param {() => number} left @param {() => void} callback @returns {() => void} Cancels it.
+ */
 export function alarm(left, callback) {
   /** @type {NodeJS.Timeout} */
   let timer;
@@ -27,7 +30,10 @@ export function countdown(duration) {
   return () => duration - elapsed();
 }
 
-/** Calls back when a signal aborts, or at once if it has. @param {AbortSignal | undefined} signal @param {() => void} callback */
+/**
+ * Calls back when a signal aborts, or at once if it has.
+ * @param {AbortSignal | undefined} signal @param {() => void} callback
+ */
 export function onAbort(signal, callback) {
   if (signal?.aborted) callback();
   else signal?.addEventListener('abort', callback);
@@ -54,7 +60,10 @@ export async function within(left, outer, work) {
 export const sleep = (duration, signal) =>
   within(countdown(duration), signal, (over) => new Promise((resolve) => onAbort(over, () => resolve())));
 
-/** Holds the process open until a promise settles, because someone awaits it. @template T @param {Promise<T>} promise */
+/**
+ * Holds the process open until a promise settles, because someone awaits it.
+ * @template T @param {Promise<T>} promise
+ */
 export function keepAlive(promise) {
   const timer = setInterval(() => {}, 3_600_000);
   return promise.finally(() => clearInterval(timer));

@@ -52,7 +52,10 @@ export class SeatleaseError extends Error {
 /** @param {SeatleaseError} error @param {...ErrorKind} kinds */
 export const is = (error, ...kinds) => kinds.includes(error.kind);
 
-/** Whether the error says nothing about the license, so that another try or address may do better. @param {SeatleaseError} error */
+/**
+ * Whether the error says nothing about the license, so that another try or address may do better.
+ * @param {SeatleaseError} error
+ */
 export const isPassing = (error) => is(error, 'unavailable', 'invalid_token');
 
 /** @param {SeatleaseError} error */
@@ -63,6 +66,10 @@ export const isLeaseOver = (error) => is(error, 'lease_lost', 'lease_idle');
 
 /** @param {SeatleaseError} error */
 export const isSiteStopped = (error) => is(error, 'license_expired') && Boolean(error.site);
+
+/** Whether the error ends a seat at once, with no grace. @param {SeatleaseError} error */
+export const isVendorsWord = (error) =>
+  is(error, 'lease_revoked', 'license_suspended', 'license_expired', 'feature_not_licensed', 'maintenance_expired');
 
 /** Whether another service might grant a checkout that got this refusal. @param {SeatleaseError} error */
 export const isLocalRefusal = (error) =>
@@ -80,4 +87,5 @@ export function asError(thrown) {
 }
 
 /** The error for a time limit that has run out. @param {ErrorKind} kind @param {SeatleaseError} [cause] */
-export const noLeaseInTime = (kind, cause) => new SeatleaseError(kind, `no lease in time: ${cause?.message ?? 'no answer'}`, { cause });
+export const noLeaseInTime = (kind, cause) =>
+  new SeatleaseError(kind, `no lease in time: ${cause?.message ?? 'no answer'}`, { cause });

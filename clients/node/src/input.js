@@ -55,9 +55,12 @@ export function cleanBuildDate(typed) {
   return date;
 }
 
-/** @param {string} name @param {number | undefined} value */
-export function checkDuration(name, value) {
-  demand(value === undefined || (typeof value === 'number' && value >= 0), `${name} must be a number of milliseconds, from 0 up`);
+/**
+ * Zero is refused because some libraries read it as no limit, and here no request would be sent.
+ * @param {number} [timeout]
+ */
+export function checkTimeout(timeout) {
+  demand(timeout === undefined || (typeof timeout === 'number' && timeout > 0), 'timeout must be a number of milliseconds above 0');
 }
 
 export function defaultHolder() {

@@ -13,8 +13,8 @@ import { parseKeys, verifyToken } from './tokens.js';
 /** @import { Claims } from './tokens.js' */
 
 /**
- * @typedef {{id: string, secret: string, service: Service, features?: Features}} Ticket What it takes to renew or release a lease.
- * @typedef {Ticket & {lifetime: number, left: () => number, claims?: Claims, position: number, retryAfter: number}} Lease
+ * @typedef {{id: string, secret: string, service: Service, features?: Features}} LeaseRef What it takes to renew or release a lease.
+ * @typedef {LeaseRef & {lifetime: number, left: () => number, claims?: Claims, position: number, retryAfter: number}} Lease
  *   One without claims is a place in the queue.
  */
 
@@ -23,7 +23,7 @@ export class Checkout {
   idempotencyKey = randomUUID();
   /** Whether a try may have taken a seat without our hearing of it. */
   unanswered = false;
-  /** @type {Ticket[]} Leases that came with a token that was refused, and so must be released. */
+  /** @type {LeaseRef[]} Leases that came with a token that was refused, and so must be released. */
   untrusted = [];
 
   /** @param {Features | undefined} features @param {boolean} wait @param {Service} [queueAt] The only service to ask. */
@@ -74,12 +74,12 @@ export class Leases {
           onSend: () => (checkout.unanswered = true),
         });
         checkout.unanswered = wasUnanswered;
-        const ticket = { id: answer.body.id, secret: answer.body.secret, service: answer.service, features };
-        checkout.untrusted = checkout.untrusted.filter(({ service }) => !isSameService(service, ticket.service));
+        const ref = { id: answer.body.id, secret: answer.body.secret, service: answer.service, features };
+        checkout.untrusted = checkout.untrusted.filter(({ service }) => !isSameService(service, ref.service));
         try {
-          return this.#accept(ticket, answer, challenge.nonce, age);
+          return this.#accept(ref, answer, challenge.nonce, age);
         } catch (error) {
-          checkout.untrusted.push(ticket);
+          checkout.untrusted.push(ref);
           throw error;
         }
       });
@@ -110,9 +110,9 @@ export class Leases {
     }
   }
 
-  /** @param {Ticket} ticket @param {Route} route */
-  async release(ticket, route) {
-    await this.addresses.send({ ...route, first: ticket.service }, about(ticket, 'DELETE'));
+  /** @param {LeaseRef} ref @param {Route} route */
+  async release(ref, route) {
+    await this.addresses.send({ ...route, first: ref.service }, about(ref, 'DELETE'));
   }
 
   #challenge() {
@@ -120,7 +120,7 @@ export class Leases {
   }
 
   /**
-   * @param {Ticket} ticket @param {Answer} answer @param {string} nonce
+   * @param {LeaseRef} ref @param {Answer} answer @param {string} nonce
    * @param {() => number} age Counts from before the request was sent, so that a slow answer cannot extend the lease.
    * @returns {Lease}
    */
@@ -140,6 +140,6 @@ const isText = (value) => typeof value === 'string' && value !== '';
 /** @param {any} body @param {boolean} mayBeQueued */
 const isLease = (body, mayBeQueued) => isText(body.token) || (mayBeQueued && body.position > 0 && body.expires_in >= 0);
 
-/** @param {Ticket} ticket @param {string} method */
+/** @param {LeaseRef} ref @param {string} method */
 const about = ({ id, secret, service }, method, suffix = '') =>
   ({ method, path: `/v1/leases/${encodeURIComponent(id)}${suffix}`, bearer: secret, grantedBy: service });

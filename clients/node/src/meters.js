@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { balanceFrom } from './answers.js';
 import { sleep, stopwatch, within } from './clock.js';
 import { asError, is } from './errors.js';
-import { checkDuration, demand } from './input.js';
+import { checkTimeout, demand } from './input.js';
 import { patience, retryPause } from './pacing.js';
 
 /** @import { Request } from './addresses.js' */
@@ -29,7 +29,7 @@ export async function readBalance(leases, meter, signal) {
 export async function charge(leases, meter, amount, { dedupeKey, costMicros, idempotencyKey, timeout, signal }) {
   demand(Number.isSafeInteger(amount), 'amount must be a whole number of credits');
   demand(!idempotencyKey || /^[ -~]+$/.test(idempotencyKey), 'idempotencyKey must be printable ASCII');
-  checkDuration('timeout', timeout);
+  checkTimeout(timeout);
   const body = { amount, dedupe_key: dedupeKey, cost_micros: costMicros };
   const request = { method: 'POST', path: `${pathOf(meter)}/usage`, body, idempotencyKey: idempotencyKey || randomUUID() };
   const elapsed = stopwatch();
@@ -55,7 +55,8 @@ export async function charge(leases, meter, amount, { dedupeKey, costMicros, ide
 /** @param {Leases} leases @param {Omit<Request, 'bearer'>} request @param {AbortSignal} [signal] */
 async function ask(leases, request, signal) {
   // A site has no meters, whereas the vendor's not_found is about the meter's name.
-  const goesOnAfter = (/** @type {SeatleaseError} */ error) => is(error, 'invalid_credentials') || (is(error, 'not_found') && Boolean(error.site));
+  const goesOnAfter = (/** @type {SeatleaseError} */ error) =>
+    is(error, 'invalid_credentials') || (is(error, 'not_found') && Boolean(error.site));
   const isComplete = (/** @type {Partial<Balance>} */ body) => typeof body.available === 'number';
   return (await leases.addresses.send({ signal, goesOnAfter }, { ...request, bearer: leases.bearer(), isComplete })).body;
 }

@@ -60,7 +60,8 @@ function matches(url, pattern) {
     return net.isIP(host) === family && subnet.check(host, type);
   }
   const domain = `.${pattern.replace(/^\*?\./, '')}`;
-  return pattern === '*' || (pattern !== '' && [`.${url.hostname}`, `.${url.hostname}:${portOf(url)}`].some((name) => name.endsWith(domain)));
+  const names = [`.${url.hostname}`, `.${url.hostname}:${portOf(url)}`];
+  return pattern === '*' || (pattern !== '' && names.some((name) => name.endsWith(domain)));
 }
 
 /** @param {URL} proxy @returns {Record<string, string>} */

@@ -2,13 +2,15 @@
 // Nothing here sends a request or sets a timer.
 import { refuserOf } from './addresses.js';
 import { stopwatch } from './clock.js';
-import { is, isFull, isLeaseOver, isLocalRefusal, isPassing, isSiteStopped, noLeaseInTime, SeatleaseError } from './errors.js';
+import {
+  is, isFull, isLeaseOver, isLocalRefusal, isPassing, isSiteStopped, isVendorsWord, noLeaseInTime, SeatleaseError,
+} from './errors.js';
 import { Checkout } from './leases.js';
 import { MIN_PAUSE, patience, queuePause, renewalPause, retryPause, tryTimeout } from './pacing.js';
 
 /** @import { Service } from './addresses.js' */
 /** @import { Features } from './input.js' */
-/** @import { Lease, Ticket } from './leases.js' */
+/** @import { Lease, LeaseRef } from './leases.js' */
 /** @import { Claims } from './tokens.js' */
 
 /**
@@ -22,7 +24,7 @@ import { MIN_PAUSE, patience, queuePause, renewalPause, retryPause, tryTimeout }
  */
 
 /**
- * @typedef {object} Wishes
+ * @typedef {object} Settings
  * @property {number} grace
  * @property {Features} [features]
  * @property {boolean} [wait]
@@ -38,11 +40,11 @@ const MAX_QUEUE_FAILURES = 3;
 export class Plan {
   /** @type {Lease | undefined} What the service counts for us, which may be a place in the queue. */ lease;
   /** @type {Checkout} To be sent while there is no lease, or to move to another service. */ checkout;
-  /** @type {Ticket[]} Leases that the seat has no more use for, to be released. */ abandoned = [];
+  /** @type {LeaseRef[]} Leases that the seat has no more use for, to be released. */ abandoned = [];
   /** @type {SeatleaseError | undefined} From the latest request. */ error;
   /** @type {SeatleaseError | undefined} Why the seat has ended. */ ending;
 
-  #wishes;
+  #settings;
   #addresses;
   #began = performance.now();
   #wasBusy = false;
@@ -52,9 +54,9 @@ export class Plan {
   /** @type {(() => number) | undefined} */ #sinceUse;
   #usedLately = false; // There has been a use that the service may not have heard of.
 
-  /** @param {Wishes} wishes @param {{mayBeSeveral: boolean, knowsOtherThan(service: Service): boolean}} addresses */
-  constructor(wishes, addresses) {
-    this.#wishes = wishes;
+  /** @param {Settings} settings @param {{mayBeSeveral: boolean, knowsOtherThan(service: Service): boolean}} addresses */
+  constructor(settings, addresses) {
+    this.#settings = settings;
     this.#addresses = addresses;
     this.checkout = this.#newCheckout();
   }
@@ -69,7 +71,7 @@ export class Plan {
 
   /** The time until the limit on acquiring, the lease's deadline or the end of the grace period, whichever is next. */
   timeLeft() {
-    const { timeout, wait, grace } = this.#wishes;
+    const { timeout, wait, grace } = this.#settings;
     if (!this.#granted) return (timeout ?? (wait ? Infinity : patience(this.#wasBusy))) - (performance.now() - this.#began);
     const left = this.#granted.left();
     if (left > 0) return left;
@@ -79,7 +81,7 @@ export class Plan {
   }
 
   tryTimeout() {
-    return this.#wishes.requestTimeout ?? tryTimeout(this.#granted?.left() ?? 0);
+    return this.#settings.requestTimeout ?? tryTimeout(this.#granted?.left() ?? 0);
   }
 
   recordUse() {
@@ -94,7 +96,10 @@ export class Plan {
     return Math.floor((this.#sinceUse?.() ?? 0) / 1000);
   }
 
-  /** Whether a heartbeat's failure is reason to try the other services. @param {Lease} lease @param {SeatleaseError} error */
+  /**
+   * Whether a heartbeat's failure is reason to try the other services.
+   * @param {Lease} lease @param {SeatleaseError} error
+   */
   shouldMove(lease, error) {
     return (isSiteStopped(error) || (isPassing(error) && lease.left() === 0)) && this.#addresses.knowsOtherThan(lease.service);
   }
@@ -123,13 +128,13 @@ export class Plan {
       this.#startAgain();
       return lease ? 0 : MIN_PAUSE;
     }
-    const pause = this.#wishes.wait && !this.#granted ? this.#keepWaiting(error) : undefined;
+    const pause = this.#settings.wait && !this.#granted ? this.#keepWaiting(error) : undefined;
     if (pause !== undefined) return pause;
     this.ending ??= this.#endingFor(error);
     if (isLeaseOver(error)) this.lease = undefined;
     if (!this.#granted) return retryPause(error, this.#failures, { left: lease?.left() || undefined, lifetime: lease?.lifetime });
     const left = this.timeLeft();
-    const untilEnd = this.#granted.left() > 0 ? left + this.#wishes.grace : left;
+    const untilEnd = this.#granted.left() > 0 ? left + this.#settings.grace : left;
     return retryPause(error, this.#failures, { left, lifetime: this.#granted.lifetime, untilEnd });
   }
 
@@ -142,8 +147,8 @@ export class Plan {
   /** @param {Service} [queueAt] */
   #newCheckout(queueAt) {
     // A waiter looks for a free seat at every service before it joins a queue. A lapsed seat has no time for one.
-    const wait = Boolean(this.#wishes.wait) && !this.#granted && (Boolean(queueAt) || !this.#addresses.mayBeSeveral);
-    return new Checkout(this.#wishes.features, wait, queueAt);
+    const wait = Boolean(this.#settings.wait) && !this.#granted && (Boolean(queueAt) || !this.#addresses.mayBeSeveral);
+    return new Checkout(this.#settings.features, wait, queueAt);
   }
 
   #startAgain() {
@@ -175,8 +180,8 @@ export class Plan {
 
   /** @param {SeatleaseError} error @returns {SeatleaseError | undefined} Why the seat ends, if this failure ends it. */
   #endingFor(error) {
-    if (this.#wishes.isFinal) return this.#wishes.isFinal(error) ? error : undefined;
-    if (is(error, 'lease_revoked', 'lease_idle', 'license_suspended', 'license_expired', 'feature_not_licensed', 'maintenance_expired')) return error;
+    if (this.#settings.isFinal) return this.#settings.isFinal(error) ? error : undefined;
+    if (isVendorsWord(error) || is(error, 'lease_idle')) return error;
     // A bad token says nothing about the license, once a good one has shown that the built-in keys are right.
     if (!this.lease && !(this.#granted ? isPassing(error) : is(error, 'unavailable'))) return error;
     const claims = this.#granted?.left() === 0 ? this.#granted.claims : undefined;
@@ -190,7 +195,7 @@ export class Plan {
   #outOfTime() {
     if (this.#granted) return noLeaseInTime('lapsed', this.error);
     if (!this.error) return noLeaseInTime('unavailable');
-    return this.#wishes.timeoutError?.(this.error) ?? this.error;
+    return this.#settings.timeoutError?.(this.error) ?? this.error;
   }
 
   /** @returns {State} */

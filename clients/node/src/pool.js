@@ -53,7 +53,9 @@ const readPage = (leases, query, route) => leases.addresses.send(route, {
 });
 
 /** @param {Partial<Figures>} body @returns {Figures} */
-const figures = ({ seats = 0, used = 0, waiting = 0, overdraft = 0, reserved = 0, owed = 0 }) => ({ seats, used, waiting, overdraft, reserved, owed });
+const figures = ({ seats = 0, used = 0, waiting = 0, overdraft = 0, reserved = 0, owed = 0 }) =>
+  ({ seats, used, waiting, overdraft, reserved, owed });
 
 /** @param {{holder: string, acquired_at?: string, queued_at: string, features?: Features}} body @returns {Teammate} */
-const teammate = ({ holder, acquired_at, queued_at, features }) => ({ holder, since: new Date(acquired_at ?? queued_at), features: drawn(features) });
+const teammate = ({ holder, acquired_at, queued_at, features }) =>
+  ({ holder, since: new Date(acquired_at ?? queued_at), features: drawn(features) });

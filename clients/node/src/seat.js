@@ -3,6 +3,7 @@ import { EventEmitter } from 'node:events';
 import { keepAlive, onAbort } from './clock.js';
 import { is, noLeaseInTime } from './errors.js';
 import { Leases } from './leases.js';
+import { MIN_PAUSE } from './pacing.js';
 import { closedError, Session } from './session.js';
 
 /** @import { SeatleaseError } from './errors.js' */
@@ -20,9 +21,13 @@ import { closedError, Session } from './session.js';
  * @property {number} [timeout] The limit on each request.
  */
 
-/** These end the seat even at a heartbeat. All else is retried, a bad token and a holder's cap included. @param {SeatleaseError} error */
+/**
+ * These end the seat even at a heartbeat. All else is retried, a bad token and a holder's cap included.
+ * @param {SeatleaseError} error
+ */
 const isFinal = (error) =>
-  is(error, 'invalid_request', 'invalid_credentials', 'license_suspended', 'license_expired', 'wrong_product', 'not_found', 'no_seats', 'lease_revoked');
+  is(error, 'invalid_request', 'invalid_credentials', 'wrong_product', 'not_found', 'no_seats') ||
+  is(error, 'license_suspended', 'license_expired', 'lease_revoked');
 
 /** Running out of patience is an error of its own, without a `code`. @param {SeatleaseError} latest */
 const timeoutError = (latest) => noLeaseInTime(latest.kind, latest);
@@ -33,7 +38,7 @@ const timeoutError = (latest) => noLeaseInTime(latest.kind, latest);
  */
 export class Seat extends EventEmitter {
   #leases;
-  #wishes;
+  #settings;
   #ended = new AbortController();
   /** @type {Session | undefined} */ #session;
 
@@ -46,7 +51,8 @@ export class Seat extends EventEmitter {
     // Like fetch, it goes through a proxy only if Node has been told to.
     const env = process.env.NODE_USE_ENV_PROXY === '1' ? process.env : {};
     this.#leases = new Leases({ urls: new URL(url), key, product, holder, publicKeys }, env);
-    this.#wishes = { timeout: patience, grace, requestTimeout: timeout, isFinal, timeoutError };
+    // Even with no patience, it makes one try.
+    this.#settings = { timeout: Math.max(patience, MIN_PAUSE), grace, requestTimeout: timeout, isFinal, timeoutError };
   }
 
   /** The verified claims, or undefined while no lease holds. @returns {Claims | undefined} */
@@ -58,7 +64,7 @@ export class Seat extends EventEmitter {
   /** Takes the seat and keeps it until `close`. @returns {Promise<void>} */
   async acquire() {
     if (this.#session || this.signal.aborted) throw new Error('a Seat can be acquired only once');
-    const session = (this.#session = new Session(this.#leases, this.#wishes, {
+    const session = (this.#session = new Session(this.#leases, this.#settings, {
       onToken: (claims) => this.emit('held', claims),
       onFailure: (error) => is(error, 'lease_lost') || this.emit('trouble', error),
       onChange: ({ state }) => state === 'lapsed' && this.emit('lapsed'),

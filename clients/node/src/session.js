@@ -4,8 +4,8 @@ import { asError, is, isLeaseOver, isSiteStopped, SeatleaseError } from './error
 import { askedPause, MIN_PAUSE } from './pacing.js';
 import { Plan } from './plan.js';
 
-/** @import { Lease, Leases } from './leases.js' */
-/** @import { Status, Wishes } from './plan.js' */
+/** @import { Lease, Leases, LeaseRef } from './leases.js' */
+/** @import { Status, Settings } from './plan.js' */
 /** @import { Claims } from './tokens.js' */
 
 /**
@@ -32,10 +32,10 @@ export class Session {
   /** @type {Promise<boolean>} Resolves to true with the first lease, or to false if the seat ends without one. */
   acquired = new Promise((resolve) => (this.#settle = resolve));
 
-  /** @param {Leases} leases @param {Wishes} wishes @param {Listeners} listeners */
-  constructor(leases, wishes, listeners) {
+  /** @param {Leases} leases @param {Settings} settings @param {Listeners} listeners */
+  constructor(leases, settings, listeners) {
     this.#leases = leases;
-    this.#plan = new Plan(wishes, leases.addresses);
+    this.#plan = new Plan(settings, leases.addresses);
     this.#listeners = listeners;
     /** Resolves when the seat has ended and has been released. */
     this.done = this.#run();
@@ -102,7 +102,10 @@ export class Session {
     }
   }
 
-  /** Checks out at the other services, whose refusals end nothing. @param {Lease} lease @param {SeatleaseError} failure Of the heartbeat. */
+  /**
+   * Checks out at the other services, whose refusals end nothing.
+   * @param {Lease} lease @param {SeatleaseError} failure Of the heartbeat.
+   */
   async #move(lease, failure) {
     try {
       return this.#onLease(await this.#leases.checkOut(this.#plan.checkout, { signal: this.signal, except: lease.service }), true);
@@ -110,7 +113,8 @@ export class Session {
       const refusal = asError(thrown);
       if (isLeaseOver(refusal)) this.#plan.renewCheckout();
       const message = `${failure.message}; and no other address gave a seat: ${refusal.message}`;
-      return this.#onFailure(new SeatleaseError(isSiteStopped(failure) ? 'unavailable' : failure.kind, message, { ...failure, code: undefined, cause: failure }));
+      const kind = isSiteStopped(failure) ? 'unavailable' : failure.kind;
+      return this.#onFailure(new SeatleaseError(kind, message, { ...failure, code: undefined, cause: failure }));
     }
   }
 
@@ -131,11 +135,18 @@ export class Session {
 
   /** It does not wait, since such a lease's service is probably down. */
   #discardAbandoned() {
-    for (const ticket of this.#plan.abandoned.splice(0)) {
-      // Another service may have given the same id and secret to the lease that replaces this one.
-      const releasing = within(countdown(RELEASE_TIMEOUT), undefined, (signal) => this.#leases.release(ticket, { signal, only: ticket.service }));
+    for (const ref of this.#plan.abandoned.splice(0)) {
+      const releasing = within(countdown(RELEASE_TIMEOUT), undefined, (signal) => this.#releaseAtItsService(ref, signal));
       this.#discarding = Promise.allSettled([this.#discarding, releasing]).then(() => {});
     }
+  }
+
+  /**
+   * Another service may have given the same id and secret to the lease that replaces this one.
+   * @param {LeaseRef} ref @param {AbortSignal} signal
+   */
+  #releaseAtItsService(ref, signal) {
+    return this.#leases.release(ref, { signal, only: ref.service });
   }
 
   /** Frees whatever the services may be counting for this seat. If that fails, it lapses by itself. */
@@ -160,7 +171,7 @@ export class Session {
           pause = Math.max(MIN_PAUSE, failure.retryAfter);
         }
       }
-      await Promise.allSettled(checkout.untrusted.map((ticket) => this.#leases.release(ticket, { signal, only: ticket.service })));
+      await Promise.allSettled(checkout.untrusted.map((ref) => this.#releaseAtItsService(ref, signal)));
     });
     await this.#discarding;
   }

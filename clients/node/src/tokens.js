@@ -73,7 +73,10 @@ export function verifyToken(token, keys, expected) {
   }
 }
 
-/** Spells out that no features stand for one of the license's own seats. @param {Features} [features] @returns {Features} */
+/**
+ * Spells out that no features stand for one of the license's own seats.
+ * @param {Features} [features] @returns {Features}
+ */
 export const drawn = (features) => (features && Object.keys(features).length > 0 ? features : { default: 1 });
 
 /** @param {string} token @param {Keys} keys @returns {Claims} */
@@ -92,7 +95,8 @@ function signedClaims(token, keys) {
 
 /** @param {string} jws @param {Keys} keys @returns {Certificate} */
 function verifyCertificate(jws, keys) {
-  const header = (/** @type {string} */ id) => JSON.stringify({ alg: 'ES256', kid: `seatlease-certificate:${id}`, typ: 'seatlease-certificate' });
+  const header = (/** @type {string} */ id) =>
+    JSON.stringify({ alg: 'ES256', kid: `seatlease-certificate:${id}`, typ: 'seatlease-certificate' });
   const signer = [...keys].find(([id]) => jws.startsWith(`${Buffer.from(header(id)).toString('base64url')}.`));
   check(signer, "the site's certificate is not signed by a trusted key");
   const { certificate } = signedPayload(jws, signer[1], 'certificate');
@@ -127,7 +131,8 @@ function checkWithin({ site, license, issued_at_ms, ends_at }, claims) {
 function signedPayload(jws, key, what) {
   check(/^[\w-]+\.[\w-]+\.[\w-]+$/.test(jws), `the ${what} is malformed, or has no signature`);
   const [header, payload, signature] = jws.split('.');
-  const valid = verify('sha256', Buffer.from(`${header}.${payload}`), { key, dsaEncoding: 'ieee-p1363' }, Buffer.from(signature, 'base64url'));
+  const signed = Buffer.from(`${header}.${payload}`);
+  const valid = verify('sha256', signed, { key, dsaEncoding: 'ieee-p1363' }, Buffer.from(signature, 'base64url'));
   check(valid, `the ${what}'s signature is wrong`);
   return decode(payload);
 }

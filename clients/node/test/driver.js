@@ -36,7 +36,10 @@ const commands = {
     });
     seat.signal.addEventListener('abort', () => say('lost'));
   },
-  status: () => ({ state: seat.state, held: seat.held, lease: seat.claims.sub, entitlements: seat.claims.entitlements, site: seat.claims.site }),
+  status() {
+    const { state, held, claims } = seat;
+    return { state, held, lease: claims.sub, entitlements: claims.entitlements, site: claims.site };
+  },
   'in-use': () => seat.inUse(),
   close: () => seat.close(),
   async pool() {

@@ -1,0 +1,89 @@
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { test } from 'node:test';
+import { inspect } from 'node:util';
+import { Client, Seat } from 'seatlease';
+import { KEY, LIFETIME, offsetClocks, SECRET, startService } from './service.js';
+
+const HOUR = 3_600_000;
+
+test('waking past the deadline leaves the whole grace period, and then ends the seat', async (t) => {
+  const [service, clocks] = [await startService(t), offsetClocks(t)];
+  /** @type {string[]} */
+  const states = [];
+  const seat = await new Client({ ...service.options, grace: HOUR, onChange: ({ state }) => states.push(state) }).acquire();
+  service.silent = true;
+  clocks.wall += 8 * HOUR;
+  await service.next('heartbeat');
+  assert.deepEqual([seat.state, seat.held], ['lapsed', true]);
+
+  clocks.monotonic += HOUR;
+  await once(seat.signal, 'abort');
+  assert.equal(seat.signal.reason.kind, 'lapsed');
+  assert.throws(() => seat.inUse(), { kind: 'lapsed' });
+  await seat.close();
+  assert.deepEqual(states, ['held', 'lapsed', 'ended']);
+});
+
+test('setting the clock back extends nothing', async (t) => {
+  const [service, clocks] = [await startService(t), offsetClocks(t)];
+  const seat = await new Client(service.options).acquire();
+  clocks.wall -= 8 * HOUR;
+  assert.equal(seat.state, 'held');
+  clocks.monotonic += LIFETIME;
+  assert.equal(seat.state, 'lapsed');
+  await seat.close();
+});
+
+test('sleep counts as idleness', async (t) => {
+  const [service, clocks] = [await startService(t), offsetClocks(t)];
+  const seat = await new Client(service.options).acquire();
+  seat.inUse();
+  clocks.wall += HOUR;
+  assert.ok((await service.next('heartbeat')).idle_seconds >= 3600);
+  await seat.close();
+});
+
+test("an aborted acquire rejects with the signal's reason, and releases what it may have taken", async (t) => {
+  const service = await startService(t);
+  service.silent = true;
+  const cancel = new AbortController();
+  const acquiring = new Client(service.options).acquire({ signal: cancel.signal });
+  await service.next('checkout');
+  service.silent = false;
+  cancel.abort(new RangeError('the user gave up'));
+  await Promise.all([service.next('release'), assert.rejects(acquiring, RangeError)]);
+});
+
+test("acquire's signal has no hold on the seat, and disposing releases it", async (t) => {
+  const service = await startService(t);
+  const cancel = new AbortController();
+  const seat = await new Client(service.options).acquire({ signal: cancel.signal });
+  cancel.abort();
+  assert.equal(seat.state, 'held');
+  await Promise.all([service.next('release'), seat[Symbol.asyncDispose]()]);
+  assert.equal(seat.error?.kind, 'closed');
+});
+
+test('the older Seat emits its claims, and can be acquired only once', async (t) => {
+  const { options } = await startService(t);
+  const seat = new Seat({ ...options, url: options.urls, holder: 'ada' });
+  const [[claims]] = await Promise.all([once(seat, 'held'), seat.acquire()]);
+  assert.equal(claims.sub, 'lease');
+  assert.equal(seat.claims, claims);
+  await assert.rejects(seat.acquire(), /only once/);
+  await seat.close();
+  assert.deepEqual([seat.claims, seat.signal.aborted], [undefined, true]);
+});
+
+test('printing shows no key or secret', async (t) => {
+  const { options } = await startService(t);
+  const client = new Client(options);
+  const seat = await client.acquire();
+  const mistyped = await new Client({ ...options, key: `${KEY}!` }).acquire().catch((error) => error);
+  const foreign = await client.pool().catch((error) => error);
+  assert.deepEqual([mistyped.kind, foreign.kind], ['invalid_credentials', 'unavailable']);
+  const all = [client, seat, new Seat({ ...options, url: options.urls, holder: 'ada' }), mistyped, foreign];
+  assert.doesNotMatch(inspect(all, { depth: null, showHidden: true, getters: true }), new RegExp(`${KEY}|${SECRET}`));
+  await seat.close();
+});
