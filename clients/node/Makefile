@@ -11,7 +11,7 @@ package: $(TARBALL)
 driver: build/driver
 
 test:
-	node --test test/*.test.js
+	node --test --test-timeout=60000 test/*.test.js
 
 lint: $(ROOT)/$(JSLINT)/installed build/types-checked
 	cd $(ROOT) && $(JSLINT)/node_modules/.bin/eslint --config $(JSLINT)/eslint.config.js clients/node examples/node

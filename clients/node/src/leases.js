@@ -85,6 +85,8 @@ export class Leases {
       });
     } catch (thrown) {
       const error = asError(thrown);
+      // A try that was cut off fails with the seat's own ending, which is no answer from a service.
+      if (route.signal?.aborted) throw error;
       if (!isPassing(error)) checkout.unanswered = false;
       if (isFull(error)) this.lastService = refuserOf(error);
       throw error;
