@@ -1,4 +1,4 @@
-//go:build cgo && unix
+//go:build cgo && linux
 
 package main
 
@@ -14,72 +14,75 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-	"unsafe"
 
 	"github.com/seatlease/seatlease/pkg/client"
 	"github.com/seatlease/seatlease/pkg/lease"
 )
 
 // cClient is behind a seatlease_client. Its seats keep it alive after C has freed that.
+//
+// A client.Client has one set of features and one seat, so each seat here gets its own.
 type cClient struct {
-	*client.Client
+	newGoClient func(features map[string]int) *client.Client
+	seatless    *client.Client // It makes the calls that involve no seat.
+	latest      atomic.Pointer[seatClient]
+
+	onChange func(*C.seatlease_status) // It is nil if the application has no callback.
+	callback sync.Mutex                // It is held while the application's callback runs.
 	freed    atomic.Bool
-	callback sync.Mutex // It is held while the application's callback runs.
 }
 
 //export goClientNew
 func goClientNew(options *C.seatlease_options, userData C.uintptr_t, out **C.seatlease_client) *C.seatlease_error {
-	configured, err := readOptions(options)
-	if err != nil {
+	newGoClient := readOptions(options)
+	c := &cClient{newGoClient: newGoClient, seatless: newGoClient(nil)}
+	if err := checkRequired(c.seatless); err != nil {
 		return newError(err)
 	}
-	c := &cClient{Client: configured}
 	handle := C.uintptr_t(cgo.NewHandle(c))
 	if onChange := options.on_change; onChange != nil {
-		c.OnChange = func(status client.Status) {
-			c.callback.Lock()
-			defer c.callback.Unlock()
-			if !c.freed.Load() {
-				C.sl_deliver(handle, onChange, newStatus(status), userData)
-			}
-		}
+		c.onChange = func(status *C.seatlease_status) { C.sl_deliver(handle, onChange, status, userData) }
 	}
 	*out = newResult(C.seatlease_client{handle: handle})
 	return nil
 }
 
-func readOptions(options *C.seatlease_options) (*client.Client, error) {
-	c := &client.Client{
-		PublicKeys: C.GoString(options.public_keys),
-		Product:    C.GoString(options.product),
-		Key:        C.GoString(options.key),
-		Features:   map[string]int{},
-		Holder:     C.GoString(options.holder),
-		BuildDate:  C.GoString(options.build_date),
-		Grace:      duration(options.grace_ms, time.Millisecond),
-		BorrowFile: C.GoString(options.borrow_file),
-		MachineID:  C.GoString(options.machine_id),
+// readOptions copies the options, and returns a function that makes clients with them.
+func readOptions(options *C.seatlease_options) func(features map[string]int) *client.Client {
+	urls := strings.FieldsFunc(C.GoString(options.urls), func(r rune) bool { return r == ',' })
+	publicKeys, product, key := C.GoString(options.public_keys), C.GoString(options.product), C.GoString(options.key)
+	holder, buildDate := C.GoString(options.holder), C.GoString(options.build_date)
+	borrowFile, machineID := C.GoString(options.borrow_file), C.GoString(options.machine_id)
+	grace := duration(options.grace_ms, time.Millisecond)
+	return func(features map[string]int) *client.Client {
+		return &client.Client{
+			URLs: urls, PublicKeys: publicKeys, Product: product, Key: key, Features: features,
+			Holder: holder, BuildDate: buildDate, Grace: grace, BorrowFile: borrowFile, MachineID: machineID,
+		}
 	}
-	if urls := C.GoString(options.urls); urls != "" {
-		c.URLs = strings.Split(urls, ",")
-	} else if c.BorrowFile == "" {
-		return nil, errors.New("options->urls is empty")
+}
+
+func checkRequired(c *client.Client) error {
+	if len(c.URLs) == 0 && c.BorrowFile == "" {
+		return errors.New("options->urls is empty")
 	}
 	// Go takes no product to mean any, which a field that was forgotten must not do.
-	if c.Product == "" {
-		return nil, errors.New("options->product is empty")
+	if strings.TrimSpace(c.Product) == "" {
+		return errors.New("options->product is empty")
 	}
 	if _, err := lease.ParseKeys(c.PublicKeys); err != nil {
-		return nil, fmt.Errorf("options->public_keys: %w", err)
+		return fmt.Errorf("options->public_keys: %w", err)
 	}
-	for _, feature := range unsafe.Slice(options.features, options.feature_count) {
-		name := C.GoString(feature.name)
-		if _, twice := c.Features[name]; twice {
-			return nil, fmt.Errorf("%w: options->features names %q twice", client.ErrInvalidRequest, name)
-		}
-		c.Features[name] = int(feature.seats)
+	return nil
+}
+
+// notify gives the application one change at a time, whichever seat it is from.
+func (c *cClient) notify(status client.Status, tag C.int64_t) {
+	c.callback.Lock()
+	defer c.callback.Unlock()
+	if c.onChange != nil && !c.freed.Load() {
+		c.onChange(newStatus(status, tag))
 	}
-	return c, nil
 }
 
 //export goClientFree
@@ -96,7 +99,13 @@ func goClientFree(handle C.uintptr_t, fromCallback C.bool) {
 //export goPool
 func goPool(handle C.uintptr_t, call *C.seatlease_call, out **C.seatlease_pool) *C.seatlease_error {
 	return bounded(call, func(ctx context.Context) error {
-		pool, err := valueOf[*cClient](handle).Pool(ctx)
+		c := valueOf[*cClient](handle)
+		asker := c.seatless
+		// Only the latest seat's client knows which service gave or refused that seat.
+		if latest := c.latest.Load(); latest != nil {
+			asker = latest.Client
+		}
+		pool, err := asker.Pool(ctx)
 		if err == nil {
 			*out = newPool(pool)
 		}
@@ -107,7 +116,7 @@ func goPool(handle C.uintptr_t, call *C.seatlease_call, out **C.seatlease_pool) 
 //export goCharge
 func goCharge(handle C.uintptr_t, usage *C.seatlease_usage, call *C.seatlease_call, out **C.seatlease_credits) *C.seatlease_error {
 	return bounded(call, func(ctx context.Context) error {
-		receipt, err := valueOf[*cClient](handle).Charge(ctx, client.Usage{
+		receipt, err := valueOf[*cClient](handle).seatless.Charge(ctx, client.Usage{
 			Meter:          C.GoString(usage.meter),
 			Amount:         int64(usage.amount),
 			DedupeKey:      C.GoString(usage.dedupe_key),
@@ -124,7 +133,7 @@ func goCharge(handle C.uintptr_t, usage *C.seatlease_usage, call *C.seatlease_ca
 //export goBalance
 func goBalance(handle C.uintptr_t, meter *C.char, call *C.seatlease_call, out **C.seatlease_credits) *C.seatlease_error {
 	return bounded(call, func(ctx context.Context) error {
-		balance, err := valueOf[*cClient](handle).Balance(ctx, C.GoString(meter))
+		balance, err := valueOf[*cClient](handle).seatless.Balance(ctx, C.GoString(meter))
 		if err == nil {
 			*out = newCredits(client.Receipt{Balance: balance})
 		}
@@ -133,9 +142,13 @@ func goBalance(handle C.uintptr_t, meter *C.char, call *C.seatlease_call, out **
 }
 
 //export goBorrow
-func goBorrow(handle C.uintptr_t, seconds C.int64_t, call *C.seatlease_call, out **C.seatlease_lease) *C.seatlease_error {
+func goBorrow(handle C.uintptr_t, request *C.seatlease_request, seconds C.int64_t, call *C.seatlease_call, out **C.seatlease_lease) *C.seatlease_error {
 	return bounded(call, func(ctx context.Context) error {
-		loan, err := valueOf[*cClient](handle).Borrow(ctx, duration(seconds, time.Second))
+		features, err := readFeatures(request)
+		if err != nil {
+			return err
+		}
+		loan, err := valueOf[*cClient](handle).newGoClient(features).Borrow(ctx, duration(seconds, time.Second))
 		if err == nil && out != nil {
 			*out = newLease(loan)
 		}
@@ -145,5 +158,5 @@ func goBorrow(handle C.uintptr_t, seconds C.int64_t, call *C.seatlease_call, out
 
 //export goReturn
 func goReturn(handle C.uintptr_t, call *C.seatlease_call) *C.seatlease_error {
-	return bounded(call, valueOf[*cClient](handle).Return)
+	return bounded(call, valueOf[*cClient](handle).seatless.Return)
 }

@@ -1,4 +1,4 @@
-//go:build cgo && unix
+//go:build cgo && linux
 
 package main
 
@@ -80,7 +80,7 @@ func firstCode(err error) C.seatlease_code {
 var inTermsOfC = strings.NewReplacer(
 	"Client.URLs", "options->urls",
 	"Client.PublicKeys", "options->public_keys",
-	"Client.Features", "options->features",
+	"Client.Features", "request->features",
 	"Client.BuildDate", "options->build_date",
 	"Client.BorrowFile", "options->borrow_file",
 	context.Canceled.Error(), "the call was cancelled",

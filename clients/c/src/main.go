@@ -1,4 +1,4 @@
-//go:build cgo && unix
+//go:build cgo && linux
 
 // This is libseatlease, which gives pkg/client to C. Build it with the Makefile one folder up.
 //

@@ -1,4 +1,4 @@
-//go:build cgo && unix
+//go:build cgo && linux
 
 package main
 
@@ -58,7 +58,11 @@ var states = map[client.State]C.seatlease_state{
 	client.Ended:    C.SEATLEASE_STATE_ENDED,
 }
 
-func newStatus(status client.Status) *C.seatlease_status { return build(status, result.status) }
+func newStatus(status client.Status, tag C.int64_t) *C.seatlease_status {
+	out := build(status, result.status)
+	out.tag = tag
+	return out
+}
 
 func (r result) status(status client.Status) C.seatlease_status {
 	out := C.seatlease_status{state: states[status.State], position: C.int64_t(status.Position)}

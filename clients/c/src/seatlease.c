@@ -1,4 +1,4 @@
-//go:build cgo && unix
+//go:build cgo && linux
 
 /* The exported functions. Each checks its arguments and that Go may be entered, and leaves the
  * work to the Go files beside this one. */
@@ -136,16 +136,17 @@ static seatlease_code refuse(seatlease_code code, const char *message, seatlease
     return code;
 }
 
-/* Copies a structure of the application's into one of this version's. Fields that an older program
- * lacks are zero. Those that a newer one has set would be ignored, so they are refused. */
+/* Copies a structure of the application's over a zeroed one of this version's, so the fields that
+ * an older program lacks stay zero. Those that a newer one has set would be ignored, so they are
+ * refused. NULL leaves the defaults. */
 static bool copy_sized(void *to, size_t size, size_t least, const void *from) {
+    if (!from) return true;
     size_t given = *(const size_t *)from;
     /* The upper bound stops a size that was never set from leading far past the structure. */
     if (given < least || given > 1024) return false;
     for (size_t i = size; i < given; i++) {
         if (((const char *)from)[i]) return false;
     }
-    memset(to, 0, size);
     memcpy(to, from, given < size ? given : size);
     return true;
 }
@@ -156,21 +157,27 @@ static bool copy_sized(void *to, size_t size, size_t least, const void *from) {
 
 #define REQUIRE(argument) REFUSE_IF(!(argument), #argument " is NULL")
 
-#define ENTER() \
+#define REFUSE_IF_FORKED() \
     if (forked) return refuse(SEATLEASE_FORKED, "Seatlease cannot be used in a forked child", error)
 
-/* `last` is the last field that the structure had in version 0.1.0, and must never change. */
-#define COPY_SIZED(type, last, to, from)                                                 \
-    REFUSE_IF(!copy_sized(&to, sizeof to, offsetof(type, last) + sizeof to.last, from), \
-              #from "->size is not sizeof(" #type "), or a field is set that this library is too old for")
+/* Declares NAME_copy, from the argument NAME, which points to a seatlease_NAME. `last` is the last
+ * field that the structure had in version 0.1.0, and must never change. A field that is added must
+ * leave no padding at the end, because an older program may not have zeroed that. */
+#define READ_SIZED(name, last)                                                                 \
+    seatlease_##name name##_copy = {0};                                                        \
+    REFUSE_IF(!copy_sized(&name##_copy, sizeof name##_copy,                                    \
+                          offsetof(seatlease_##name, last) + sizeof name##_copy.last, name),   \
+              #name "->size is not sizeof(seatlease_" #name "), or a field is set that this "  \
+                    "library is too old for")
 
-/* Declares `bounds`, which is the argument `call` or the defaults. */
-#define READ_CALL()                                                            \
-    seatlease_call bounds = {0};                                               \
-    if (call) {                                                                \
-        COPY_SIZED(seatlease_call, cancel, bounds, call);                      \
-        REFUSE_IF(bounds.timeout_ms < 0, "call->timeout_ms is negative");      \
-    }
+#define READ_CALL()           \
+    READ_SIZED(call, cancel); \
+    REFUSE_IF(call_copy.timeout_ms < 0, "call->timeout_ms is negative")
+
+#define READ_REQUEST()                                               \
+    READ_SIZED(request, tag);                                        \
+    REFUSE_IF(!request_copy.features != !request_copy.feature_count, \
+              "request->features and request->feature_count must be set together")
 
 #define CLEAR(output) \
     if (output) *output = NULL
@@ -179,7 +186,7 @@ static bool copy_sized(void *to, size_t size, size_t least, const void *from) {
 
 seatlease_code seatlease_cancel_new(seatlease_cancel **cancel, seatlease_error **error) {
     CLEAR(cancel);
-    ENTER();
+    REFUSE_IF_FORKED();
     REQUIRE(cancel);
     *cancel = goCancelNew();
     return finish(NULL, error);
@@ -208,16 +215,13 @@ void sl_deliver(uintptr_t client, sl_callback on_change, seatlease_status *statu
 
 seatlease_code seatlease_client_new(const seatlease_options *options, seatlease_client **client,
                                     seatlease_error **error) {
-    seatlease_options copy;
     CLEAR(client);
-    ENTER();
+    REFUSE_IF_FORKED();
     REQUIRE(options);
     REQUIRE(client);
-    COPY_SIZED(seatlease_options, user_data, copy, options);
-    REFUSE_IF(copy.feature_count && !copy.features, "options->features is NULL, but has a count");
-    REFUSE_IF(copy.features && !copy.feature_count, "options->features is set, but has no count");
+    READ_SIZED(options, user_data);
     /* Go gets user_data as a number. It may be one, and a false pointer could crash the collector. */
-    return finish(goClientNew(&copy, (uintptr_t)copy.user_data, client), error);
+    return finish(goClientNew(&options_copy, (uintptr_t)options_copy.user_data, client), error);
 }
 
 void seatlease_client_free(seatlease_client *client) {
@@ -227,24 +231,28 @@ void seatlease_client_free(seatlease_client *client) {
 
 /* ---- Seats ---- */
 
-static seatlease_code acquire(seatlease_client *client, bool wait, const seatlease_call *call,
-                              seatlease_seat **seat, seatlease_error **error) {
+static seatlease_code acquire(const seatlease_client *client, const seatlease_request *request,
+                              bool wait, const seatlease_call *call, seatlease_seat **seat,
+                              seatlease_error **error) {
     CLEAR(seat);
-    ENTER();
+    REFUSE_IF_FORKED();
     REQUIRE(client);
     REQUIRE(seat);
+    READ_REQUEST();
     READ_CALL();
-    return finish(goAcquire(client->handle, wait, &bounds, seat), error);
+    return finish(goAcquire(client->handle, &request_copy, wait, &call_copy, seat), error);
 }
 
-seatlease_code seatlease_acquire(seatlease_client *client, const seatlease_call *call,
-                                 seatlease_seat **seat, seatlease_error **error) {
-    return acquire(client, false, call, seat, error);
+seatlease_code seatlease_acquire(seatlease_client *client, const seatlease_request *request,
+                                 const seatlease_call *call, seatlease_seat **seat,
+                                 seatlease_error **error) {
+    return acquire(client, request, false, call, seat, error);
 }
 
-seatlease_code seatlease_wait(seatlease_client *client, const seatlease_call *call,
-                              seatlease_seat **seat, seatlease_error **error) {
-    return acquire(client, true, call, seat, error);
+seatlease_code seatlease_wait(seatlease_client *client, const seatlease_request *request,
+                              const seatlease_call *call, seatlease_seat **seat,
+                              seatlease_error **error) {
+    return acquire(client, request, true, call, seat, error);
 }
 
 bool seatlease_seat_held(const seatlease_seat *seat) {
@@ -258,7 +266,7 @@ bool seatlease_seat_has(const seatlease_seat *seat, const char *entitlement) {
 seatlease_code seatlease_seat_status(const seatlease_seat *seat, seatlease_status **status,
                                      seatlease_error **error) {
     CLEAR(status);
-    ENTER();
+    REFUSE_IF_FORKED();
     REQUIRE(seat);
     REQUIRE(status);
     *status = goSeatStatus(seat->handle);
@@ -266,21 +274,21 @@ seatlease_code seatlease_seat_status(const seatlease_seat *seat, seatlease_statu
 }
 
 seatlease_code seatlease_seat_in_use(seatlease_seat *seat, seatlease_error **error) {
-    ENTER();
+    REFUSE_IF_FORKED();
     REQUIRE(seat);
     return finish(goSeatInUse(seat->handle), error);
 }
 
 seatlease_code seatlease_seat_await_end(const seatlease_seat *seat, const seatlease_call *call,
                                         seatlease_error **error) {
-    ENTER();
+    REFUSE_IF_FORKED();
     REQUIRE(seat);
     READ_CALL();
-    return finish(goSeatAwaitEnd(seat->handle, &bounds), error);
+    return finish(goSeatAwaitEnd(seat->handle, &call_copy), error);
 }
 
 seatlease_code seatlease_seat_close(seatlease_seat *seat, seatlease_error **error) {
-    ENTER();
+    REFUSE_IF_FORKED();
     REQUIRE(seat);
     return finish(goSeatClose(seat->handle), error);
 }
@@ -295,51 +303,51 @@ void seatlease_seat_free(seatlease_seat *seat) {
 seatlease_code seatlease_get_pool(seatlease_client *client, const seatlease_call *call,
                                   seatlease_pool **pool, seatlease_error **error) {
     CLEAR(pool);
-    ENTER();
+    REFUSE_IF_FORKED();
     REQUIRE(client);
     REQUIRE(pool);
     READ_CALL();
-    return finish(goPool(client->handle, &bounds, pool), error);
+    return finish(goPool(client->handle, &call_copy, pool), error);
 }
 
 seatlease_code seatlease_charge(seatlease_client *client, const seatlease_usage *usage,
                                 const seatlease_call *call, seatlease_credits **credits,
                                 seatlease_error **error) {
-    seatlease_usage copy;
     CLEAR(credits);
-    ENTER();
+    REFUSE_IF_FORKED();
     REQUIRE(client);
     REQUIRE(usage);
-    COPY_SIZED(seatlease_usage, cost_micros, copy, usage);
+    READ_SIZED(usage, cost_micros);
     READ_CALL();
-    return finish(goCharge(client->handle, &copy, &bounds, credits), error);
+    return finish(goCharge(client->handle, &usage_copy, &call_copy, credits), error);
 }
 
 seatlease_code seatlease_get_balance(seatlease_client *client, const char *meter,
                                      const seatlease_call *call, seatlease_credits **credits,
                                      seatlease_error **error) {
     CLEAR(credits);
-    ENTER();
+    REFUSE_IF_FORKED();
     REQUIRE(client);
     REQUIRE(credits);
     READ_CALL();
-    return finish(goBalance(client->handle, (char *)meter, &bounds, credits), error);
+    return finish(goBalance(client->handle, (char *)meter, &call_copy, credits), error);
 }
 
-seatlease_code seatlease_borrow(seatlease_client *client, int64_t seconds,
-                                const seatlease_call *call, seatlease_lease **lease,
-                                seatlease_error **error) {
+seatlease_code seatlease_borrow(seatlease_client *client, const seatlease_request *request,
+                                int64_t seconds, const seatlease_call *call,
+                                seatlease_lease **lease, seatlease_error **error) {
     CLEAR(lease);
-    ENTER();
+    REFUSE_IF_FORKED();
     REQUIRE(client);
+    READ_REQUEST();
     READ_CALL();
-    return finish(goBorrow(client->handle, seconds, &bounds, lease), error);
+    return finish(goBorrow(client->handle, &request_copy, seconds, &call_copy, lease), error);
 }
 
 seatlease_code seatlease_return(seatlease_client *client, const seatlease_call *call,
                                 seatlease_error **error) {
-    ENTER();
+    REFUSE_IF_FORKED();
     REQUIRE(client);
     READ_CALL();
-    return finish(goReturn(client->handle, &bounds), error);
+    return finish(goReturn(client->handle, &call_copy), error);
 }

@@ -132,7 +132,7 @@ typedef struct seatlease_lease {
     const char *site; /* the customer's own server, if that granted it */
     const char *const *entitlements;
     size_t entitlement_count;
-    const seatlease_feature *features; /* none, if the client asked for none */
+    const seatlease_feature *features; /* none, if the request named none */
     size_t feature_count;
     const char *maintenance_until; /* such as "2026-12-31", or "" if any build may run */
     int64_t license_expires_at;    /* in Unix seconds, or 0 for never */
@@ -148,13 +148,14 @@ typedef struct seatlease_status {
     int64_t position;             /* in the queue, where 1 is next, or 0 outside it */
     const seatlease_lease *lease; /* the latest, or NULL before the first */
     const seatlease_error *error; /* the latest failure or why it ended, or NULL */
+    int64_t tag;                  /* the one in the seat's request */
 } seatlease_status;
 
 void seatlease_status_free(seatlease_status *status);
 
 /* ---- Clients ---- */
 
-/* Uses one license for one user. It holds one seat at most, which all that acquire it share. */
+/* Uses one license for one user. It can hold any number of seats. */
 typedef struct seatlease_client seatlease_client;
 
 typedef struct seatlease_options {
@@ -166,18 +167,14 @@ typedef struct seatlease_options {
     const char *product;
     const char *key; /* the license key, however the user typed it */
 
-    /* The seat draws all of these or nothing. With none, it is one of the license's own. */
-    const seatlease_feature *features;
-    size_t feature_count;
-
     const char *holder;      /* shown to teammates; the default is user@host */
     const char *build_date;  /* such as "2026-03-01", to compare with the license's maintenance */
     int64_t grace_ms;        /* how long a lapsed seat may try again; 0 is 30 s, and -1 none */
     const char *borrow_file; /* where seatlease_borrow keeps its loan */
     const char *machine_id;  /* what a loan is tied to; the default is the system's id */
 
-    /* Hears each change of state, position or entitlements, in order and one at a time, on a
-     * thread of the library's, which is not always the same. The first may come before
+    /* Hears each change of a seat's state, position or entitlements, in order and one at a time,
+     * on a thread of the library's, which is not always the same. The first may come before
      * seatlease_acquire returns. `status` is the library's, and lasts until the callback returns.
      * The callback may block, which delays no heartbeat, and may call any function here. It must
      * not leave by an exception, longjmp or pthread_exit. */
@@ -199,15 +196,25 @@ void seatlease_client_free(seatlease_client *client);
 /* Renews itself in the background until it is lost or closed. It never keeps a process alive. */
 typedef struct seatlease_seat seatlease_seat;
 
-/* Takes a seat. Without a time limit it retries for 10 s, or 2 minutes if the service is busy.
- * At the limit it fails with the latest error. A call that gives up or is cancelled takes up to
- * 4 s more, to release what it may have been granted. */
-seatlease_code seatlease_acquire(seatlease_client *client, const seatlease_call *call,
-                                 seatlease_seat **seat, seatlease_error **error);
+/* Says what a seat draws. Pass NULL for one of the license's own seats. */
+typedef struct seatlease_request {
+    size_t size;
+    const seatlease_feature *features; /* all of these, or nothing */
+    size_t feature_count;
+    int64_t tag; /* comes back in each status, so that on_change can tell seats apart */
+} seatlease_request;
+
+/* Takes a seat, and each call takes another. Without a time limit it retries for 10 s, or 2 minutes
+ * if the service is busy. At the limit it fails with the latest error. A call that gives up or is
+ * cancelled takes up to 4 s more, to release what it may have been granted. */
+seatlease_code seatlease_acquire(seatlease_client *client, const seatlease_request *request,
+                                 const seatlease_call *call, seatlease_seat **seat,
+                                 seatlease_error **error);
 
 /* Is like seatlease_acquire, but queues if the pool is full, for ever unless `call` bounds it. */
-seatlease_code seatlease_wait(seatlease_client *client, const seatlease_call *call,
-                              seatlease_seat **seat, seatlease_error **error);
+seatlease_code seatlease_wait(seatlease_client *client, const seatlease_request *request,
+                              const seatlease_call *call, seatlease_seat **seat,
+                              seatlease_error **error);
 
 /* Is true until the seat has ended, so through the grace period too. It is false for NULL. */
 bool seatlease_seat_held(const seatlease_seat *seat);
@@ -228,8 +235,8 @@ seatlease_code seatlease_seat_in_use(seatlease_seat *seat, seatlease_error **err
 seatlease_code seatlease_seat_await_end(const seatlease_seat *seat, const seatlease_call *call,
                                         seatlease_error **error);
 
-/* Ends the seat, and releases it within 4 s unless it is still shared. After a failure the seat
- * has ended all the same, and comes free when its lease lapses. It may be called again. */
+/* Ends the seat, and releases it within 4 s. After a failure the seat has ended all the same, and
+ * comes free when its lease lapses. It may be called again. */
 seatlease_code seatlease_seat_close(seatlease_seat *seat, seatlease_error **error);
 
 /* Closes the seat, if that has not been done, and frees it. */
@@ -307,12 +314,12 @@ void seatlease_credits_free(seatlease_credits *credits);
 
 /* ---- Offline loans ---- */
 
-/* Takes a lease that needs no heartbeat, and saves it in the borrow file. Until it expires,
- * seatlease_acquire and seatlease_wait use it and make no request. After a failure, call this
- * again: it finishes that loan and takes no second seat. `lease` may be NULL. */
-seatlease_code seatlease_borrow(seatlease_client *client, int64_t seconds,
-                                const seatlease_call *call, seatlease_lease **lease,
-                                seatlease_error **error);
+/* Takes a lease that needs no heartbeat, and saves it in the borrow file. Until it expires, every
+ * seatlease_acquire and seatlease_wait whose features it covers uses it, with no network. After a
+ * failure, call this again: it finishes that loan and takes no second seat. `lease` may be NULL. */
+seatlease_code seatlease_borrow(seatlease_client *client, const seatlease_request *request,
+                                int64_t seconds, const seatlease_call *call,
+                                seatlease_lease **lease, seatlease_error **error);
 
 /* Gives the loan back and deletes its file, which ends a seat that uses it within a minute. */
 seatlease_code seatlease_return(seatlease_client *client, const seatlease_call *call,

@@ -37,6 +37,11 @@ public:
 // Has a number of seats for each feature's name.
 using Features = std::map<std::string, std::int64_t>;
 
+struct Request {
+    Features features{};
+    std::int64_t tag = 0;
+};
+
 struct Lease {
     std::string id, token, license, holder, site, maintenance_until;
     std::vector<std::string> entitlements;
@@ -51,6 +56,7 @@ struct Status {
     std::int64_t position = 0;
     std::optional<Lease> lease;
     std::optional<Error> error;
+    std::int64_t tag = 0;
 };
 
 struct Teammate {
@@ -82,7 +88,6 @@ struct Credits {
 
 struct Options {
     std::string urls{}, public_keys{}, product{}, key{};
-    Features features{};
     std::string holder{}, build_date{};
     std::chrono::milliseconds grace = std::chrono::seconds(30); // Zero is none.
     std::string borrow_file{}, machine_id{};
@@ -124,6 +129,19 @@ template <class T, class Function, class... Args> Owned<T> get(Function function
     return Owned<T>(output);
 }
 
+// Is like get, for a function that takes a client and a request first.
+template <class T, class Function, class... Args>
+Owned<T> draw(Function function, seatlease_client *client, const Request &request, Args... args) {
+    std::vector<seatlease_feature> features;
+    for (const auto &[name, seats] : request.features) features.push_back({name.c_str(), seats});
+    seatlease_request c{};
+    c.size = sizeof c;
+    c.features = features.empty() ? nullptr : features.data();
+    c.feature_count = features.size();
+    c.tag = request.tag;
+    return get<T>(function, client, &c, args...);
+}
+
 inline Lease copy(const seatlease_lease &l) {
     Lease lease{l.id, l.token, l.license, l.holder, l.site, l.maintenance_until,
                 {l.entitlements, l.entitlements + l.entitlement_count}, {}, {},
@@ -134,7 +152,7 @@ inline Lease copy(const seatlease_lease &l) {
 }
 
 inline Status copy(const seatlease_status &s) {
-    Status status{s.state, s.position, {}, {}};
+    Status status{s.state, s.position, {}, {}, s.tag};
     if (s.lease) status.lease = copy(*s.lease);
     if (s.error) status.error.emplace(*s.error);
     return status;
@@ -231,17 +249,12 @@ private:
 class Client {
 public:
     explicit Client(const Options &options) {
-        std::vector<seatlease_feature> features;
-        for (const auto &[name, seats] : options.features) features.push_back({name.c_str(), seats});
-
         seatlease_options c{};
         c.size = sizeof c;
         c.urls = options.urls.c_str();
         c.public_keys = options.public_keys.c_str();
         c.product = options.product.c_str();
         c.key = options.key.c_str();
-        c.features = features.empty() ? nullptr : features.data();
-        c.feature_count = features.size();
         c.holder = options.holder.c_str();
         c.build_date = options.build_date.c_str();
         c.grace_ms = options.grace.count() > 0 ? options.grace.count() : -1;
@@ -255,12 +268,12 @@ public:
         client_ = {detail::get<seatlease_client>(seatlease_client_new, &c).release(), Free{std::move(listener)}};
     }
 
-    [[nodiscard]] Seat acquire(const Call &call = {}) {
-        return Seat(detail::get<seatlease_seat>(seatlease_acquire, client_.get(), &call.call_));
+    [[nodiscard]] Seat acquire(const Request &request = {}, const Call &call = {}) {
+        return Seat(detail::draw<seatlease_seat>(seatlease_acquire, client_.get(), request, &call.call_));
     }
 
-    [[nodiscard]] Seat wait(const Call &call = {}) {
-        return Seat(detail::get<seatlease_seat>(seatlease_wait, client_.get(), &call.call_));
+    [[nodiscard]] Seat wait(const Request &request = {}, const Call &call = {}) {
+        return Seat(detail::draw<seatlease_seat>(seatlease_wait, client_.get(), request, &call.call_));
     }
 
     Pool pool(const Call &call = {}) {
@@ -278,8 +291,9 @@ public:
             *detail::get<seatlease_credits>(seatlease_get_balance, client_.get(), meter.c_str(), &call.call_));
     }
 
-    Lease borrow(std::chrono::seconds time, const Call &call = {}) {
-        return detail::copy(*detail::get<seatlease_lease>(seatlease_borrow, client_.get(), time.count(), &call.call_));
+    Lease borrow(const Request &request, std::chrono::seconds time, const Call &call = {}) {
+        return detail::copy(
+            *detail::draw<seatlease_lease>(seatlease_borrow, client_.get(), request, time.count(), &call.call_));
     }
 
     void return_loan(const Call &call = {}) { detail::check(seatlease_return, client_.get(), &call.call_); }
