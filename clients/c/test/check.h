@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define CHECK(condition) ((condition) ? (void)0 : fail(__FILE__, __LINE__, #condition))
 
@@ -16,6 +17,26 @@ static const char *setting(const char *name) {
     const char *value = getenv(name);
     CHECK(value);
     return value;
+}
+
+struct test_case {
+    const char *name;
+    void (*run)(void);
+};
+
+#define CASE(function) {#function, function}
+
+/* Runs the case that is named, or lists them all if none is. The list ends with a null name. */
+static int run_case(const struct test_case *cases, const char *name) {
+    for (; cases->name; cases++) {
+        if (!name) {
+            puts(cases->name);
+        } else if (strcmp(cases->name, name) == 0) {
+            cases->run();
+            return 0;
+        }
+    }
+    return name ? 1 : 0;
 }
 
 #endif

@@ -1,0 +1,286 @@
+/* Tests what the conformance suite cannot reach. The license has 2 seats of its own and 8 of "hpc". */
+#define _GNU_SOURCE
+
+#include <pthread.h>
+#include <seatlease.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "check.h"
+
+#define OK(call) CHECK((call) == SEATLEASE_OK)
+#define SAME(a, b) CHECK(strcmp(a, b) == 0)
+
+static seatlease_options usual(void) {
+    return (seatlease_options){.size = sizeof(seatlease_options), .urls = setting("TEST_URL"),
+                               .public_keys = setting("TEST_PUBLIC_KEYS"), .product = "editor",
+                               .key = setting("TEST_KEY"), .holder = "ada"};
+}
+
+static seatlease_client *new_client(seatlease_options options) {
+    seatlease_client *client;
+    OK(seatlease_client_new(&options, &client, NULL));
+    return client;
+}
+
+static seatlease_seat *new_seat(seatlease_client *client, const seatlease_request *request) {
+    seatlease_seat *seat;
+    OK(seatlease_acquire(client, request, NULL, &seat, NULL));
+    return seat;
+}
+
+static int64_t used(seatlease_client *client) {
+    seatlease_pool *pool;
+    OK(seatlease_get_pool(client, NULL, &pool, NULL));
+    int64_t count = pool->own->used;
+    seatlease_pool_free(pool);
+    return count;
+}
+
+static void each_acquire_has_its_own_seat(void) {
+    seatlease_client *client = new_client(usual());
+    seatlease_seat *first = new_seat(client, NULL), *second = new_seat(client, NULL), *third = first;
+    seatlease_error *error;
+    CHECK(seatlease_acquire(client, NULL, NULL, &third, &error) == SEATLEASE_NO_SEATS);
+    CHECK(!third && error->code == SEATLEASE_NO_SEATS && *error->request_id && !*error->group);
+    seatlease_error_free(error);
+
+    OK(seatlease_seat_close(first, NULL));
+    CHECK(!seatlease_seat_has(first, "export") && seatlease_seat_has(second, "export"));
+    third = new_seat(client, NULL);
+    seatlease_seat_free(first);
+    CHECK(used(client) == 2);
+    seatlease_seat_free(second);
+    seatlease_seat_free(third);
+    seatlease_client_free(client);
+}
+
+static void results_outlive_what_they_came_from(void) {
+    seatlease_feature hpc = {"HPC", 3};
+    seatlease_request request = {sizeof request, &hpc, 1, 7};
+    seatlease_client *client = new_client(usual());
+    seatlease_seat *seat = new_seat(client, &request);
+    seatlease_pool *pool;
+    seatlease_status *status;
+    OK(seatlease_get_pool(client, NULL, &pool, NULL));
+    seatlease_client_free(client);
+    OK(seatlease_seat_status(seat, &status, NULL));
+    seatlease_seat_free(seat);
+
+    CHECK(status->state == SEATLEASE_STATE_HELD && status->tag == 7 && !status->error);
+    CHECK(status->lease->feature_count == 1 && status->lease->features[0].seats == 3);
+    CHECK(pool->holder_count == 1 && pool->feature_count == 1 && pool->features[0]->used == 3);
+    SAME(pool->holders[0]->features, "hpc=3");
+    seatlease_status_free(status);
+    seatlease_pool_free(pool);
+}
+
+/* Expects the options, or else the first acquire, to be refused with a message that names the cause. */
+static void refused(const seatlease_options *options, seatlease_code code, const char *cause) {
+    seatlease_client *client;
+    seatlease_seat *seat;
+    seatlease_error *error;
+    if (seatlease_client_new(options, &client, &error) == SEATLEASE_OK) {
+        seatlease_acquire(client, NULL, NULL, &seat, &error);
+    }
+    CHECK(error);
+    fprintf(stderr, "%s\n", error->message);
+    CHECK(error->code == code && strstr(error->message, cause) && !strstr(error->message, setting("TEST_KEY")));
+    seatlease_error_free(error);
+    seatlease_client_free(client);
+}
+
+#define REFUSED(field, value, code, cause)  \
+    do {                                    \
+        seatlease_options wrong = usual();  \
+        wrong.field = value;                \
+        refused(&wrong, code, cause);       \
+    } while (0)
+
+static void bad_options_are_named(void) {
+    refused(NULL, SEATLEASE_INVALID_ARGUMENT, "options is NULL");
+    REFUSED(size, 0, SEATLEASE_INVALID_ARGUMENT, "options->size");
+    REFUSED(size, SIZE_MAX, SEATLEASE_INVALID_ARGUMENT, "options->size");
+    REFUSED(urls, NULL, SEATLEASE_INVALID_ARGUMENT, "options->urls");
+    REFUSED(urls, "127.0.0.1:1", SEATLEASE_INVALID_ARGUMENT, "https://");
+    REFUSED(public_keys, NULL, SEATLEASE_INVALID_ARGUMENT, "options->public_keys");
+    REFUSED(product, " ", SEATLEASE_INVALID_ARGUMENT, "options->product");
+    REFUSED(product, "viewer", SEATLEASE_WRONG_PRODUCT, "product");
+    REFUSED(key, NULL, SEATLEASE_INVALID_CREDENTIALS, "empty");
+    REFUSED(build_date, __DATE__, SEATLEASE_INVALID_REQUEST, "options->build_date");
+}
+
+static void a_bad_request_leaves_the_client_usable(void) {
+    seatlease_client *client = new_client(usual());
+    seatlease_seat *seat;
+    seatlease_feature features[] = {{"hpc", 0}, {"hpc", 1}};
+    seatlease_request none = {sizeof none, features, 1, 0}, twice = {sizeof twice, features, 2, 0};
+    seatlease_request uncounted = {sizeof uncounted, features, 0, 0};
+    seatlease_call past = {sizeof past, -1, NULL};
+    CHECK(seatlease_acquire(client, &none, NULL, &seat, NULL) == SEATLEASE_INVALID_REQUEST);
+    CHECK(seatlease_acquire(client, &twice, NULL, &seat, NULL) == SEATLEASE_INVALID_REQUEST);
+    CHECK(seatlease_acquire(client, &uncounted, NULL, &seat, NULL) == SEATLEASE_INVALID_ARGUMENT);
+    CHECK(seatlease_acquire(client, NULL, &past, &seat, NULL) == SEATLEASE_INVALID_ARGUMENT);
+    CHECK(seatlease_acquire(client, NULL, NULL, NULL, NULL) == SEATLEASE_INVALID_ARGUMENT);
+    CHECK(seatlease_borrow(client, NULL, 60, NULL, NULL, NULL) == SEATLEASE_INVALID_ARGUMENT);
+    CHECK(used(client) == 0);
+    seatlease_client_free(client);
+}
+
+static void a_newer_program_runs_unless_it_sets_a_newer_field(void) {
+    struct {
+        seatlease_options known;
+        int64_t added;
+    } newer = {usual(), 0};
+    newer.known.size = sizeof newer;
+    seatlease_client *client;
+    OK(seatlease_client_new(&newer.known, &client, NULL));
+    seatlease_client_free(client);
+    newer.added = 1;
+    refused(&newer.known, SEATLEASE_INVALID_ARGUMENT, "too old");
+}
+
+static void cancel_once_queued(const seatlease_status *status, void *cancel) {
+    if (status->position == 1 && status->tag == 3) seatlease_cancel_trigger(cancel);
+}
+
+static void a_wait_can_be_cancelled(void) {
+    seatlease_call call = {sizeof call, INT64_MAX, NULL};
+    OK(seatlease_cancel_new(&call.cancel, NULL));
+    seatlease_options options = usual();
+    options.on_change = cancel_once_queued;
+    options.user_data = call.cancel;
+    seatlease_client *client = new_client(options);
+    seatlease_seat *first = new_seat(client, NULL), *second = new_seat(client, NULL), *third;
+    seatlease_request request = {.size = sizeof request, .tag = 3};
+    CHECK(seatlease_wait(client, &request, &call, &third, NULL) == SEATLEASE_CANCELLED);
+    CHECK(seatlease_seat_await_end(first, &call, NULL) == SEATLEASE_CANCELLED && seatlease_seat_held(first));
+    seatlease_client_free(client);
+    seatlease_cancel_free(call.cancel);
+    seatlease_seat_free(first);
+    seatlease_seat_free(second);
+}
+
+static sem_t callback_began;
+static bool callback_returned;
+
+static void dawdle(const seatlease_status *status, void *unused) {
+    (void)status, (void)unused;
+    sem_post(&callback_began);
+    usleep(200000);
+    callback_returned = true;
+}
+
+static void freeing_a_client_waits_for_its_callback(void) {
+    sem_init(&callback_began, 0, 0);
+    seatlease_options options = usual();
+    options.on_change = dawdle;
+    seatlease_client *client = new_client(options);
+    seatlease_seat *seat = new_seat(client, NULL);
+    while (sem_wait(&callback_began) != 0) continue;
+    seatlease_client_free(client);
+    CHECK(callback_returned);
+    seatlease_seat_free(seat);
+    CHECK(sem_trywait(&callback_began) != 0);
+}
+
+static void a_loan_works_without_the_service(void) {
+    seatlease_options options = usual();
+    options.borrow_file = setting("TEST_BORROW_FILE");
+    options.machine_id = "laptop";
+    seatlease_client *online = new_client(options);
+    options.urls = options.key = NULL;
+    seatlease_client *offline = new_client(options);
+    seatlease_seat *seat;
+    CHECK(seatlease_acquire(offline, NULL, NULL, &seat, NULL) == SEATLEASE_NOT_BORROWED);
+
+    seatlease_lease *loan;
+    OK(seatlease_borrow(online, NULL, 3600, NULL, &loan, NULL));
+    CHECK(loan->borrowed && used(online) == 1);
+    seatlease_lease_free(loan);
+    seat = new_seat(offline, NULL);
+    CHECK(seatlease_seat_has(seat, "export"));
+    seatlease_seat_free(seat);
+
+    options.machine_id = "desktop";
+    refused(&options, SEATLEASE_NOT_BORROWED, "not borrowed on this machine");
+    OK(seatlease_return(online, NULL, NULL));
+    CHECK(seatlease_acquire(offline, NULL, NULL, &seat, NULL) == SEATLEASE_NOT_BORROWED);
+    seatlease_client_free(online);
+    seatlease_client_free(offline);
+}
+
+static void a_forked_child_is_refused_and_leaves_the_seat_alone(void) {
+    seatlease_client *client = new_client(usual());
+    seatlease_seat *seat = new_seat(client, NULL);
+    pid_t child = fork();
+    if (child == 0) {
+        seatlease_seat *other;
+        CHECK(!seatlease_seat_held(seat) && seatlease_seat_close(seat, NULL) == SEATLEASE_FORKED);
+        CHECK(seatlease_acquire(client, NULL, NULL, &other, NULL) == SEATLEASE_FORKED);
+        seatlease_seat_free(seat);
+        seatlease_client_free(client);
+        exit(0);
+    }
+    int result;
+    CHECK(waitpid(child, &result, 0) == child && result == 0);
+    CHECK(system("true") == 0);
+    CHECK(seatlease_seat_held(seat) && used(client) == 1);
+    seatlease_seat_free(seat);
+    seatlease_client_free(client);
+}
+
+static void a_blocked_signal_waits_for_sigwait(void) {
+    sigset_t signals;
+    pthread_sigmask(SIG_SETMASK, NULL, &signals);
+    CHECK(!sigismember(&signals, SIGTERM)); /* Loading the library has left nothing blocked. */
+    seatlease_client *client = new_client(usual());
+    seatlease_seat *seat = new_seat(client, NULL);
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    kill(getpid(), SIGTERM);
+    CHECK(used(client) == 1); /* A thread of the library's would have taken it by now. */
+    int taken;
+    CHECK(sigwait(&signals, &taken) == 0 && taken == SIGTERM);
+    seatlease_seat_free(seat);
+    seatlease_client_free(client);
+}
+
+static volatile sig_atomic_t alarms;
+
+static void count_alarm(int number) { alarms += number == SIGALRM; }
+
+static void a_handler_runs_during_a_call(void) {
+    struct sigaction action = {.sa_handler = count_alarm, .sa_flags = SA_ONSTACK};
+    sigaction(SIGALRM, &action, NULL);
+    seatlease_client *client = new_client(usual());
+    seatlease_seat *seat = new_seat(client, NULL);
+    seatlease_call briefly = {sizeof briefly, 50, NULL};
+    ualarm(1000, 1000);
+    while (alarms < 20) OK(seatlease_seat_await_end(seat, &briefly, NULL));
+    CHECK(used(client) == 1);
+    seatlease_seat_free(seat);
+    seatlease_client_free(client);
+    ualarm(0, 0);
+}
+
+int main(int argc, char **argv) {
+    static const struct test_case cases[] = {
+        CASE(each_acquire_has_its_own_seat),
+        CASE(results_outlive_what_they_came_from),
+        CASE(bad_options_are_named),
+        CASE(a_bad_request_leaves_the_client_usable),
+        CASE(a_newer_program_runs_unless_it_sets_a_newer_field),
+        CASE(a_wait_can_be_cancelled),
+        CASE(freeing_a_client_waits_for_its_callback),
+        CASE(a_loan_works_without_the_service),
+        CASE(a_forked_child_is_refused_and_leaves_the_seat_alone),
+        CASE(a_blocked_signal_waits_for_sigwait),
+        CASE(a_handler_runs_during_a_call),
+        {NULL, NULL},
+    };
+    return run_case(cases, argc > 1 ? argv[1] : NULL);
+}
