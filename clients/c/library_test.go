@@ -19,10 +19,7 @@ import (
 	"github.com/seatlease/seatlease/internal/testkit/tabletest"
 )
 
-var (
-	programs = flag.String("programs", "", "the folder in which `make test` has built the programs")
-	under    = flag.String("under", "", "a command, such as valgrind, that runs each program")
-)
+var programs = flag.String("programs", "", "the folder in which `make test` has built the programs")
 
 func TestLibrary(t *testing.T) {
 	if *programs == "" {
@@ -39,13 +36,13 @@ func TestLibrary(t *testing.T) {
 		for testCase := range strings.FieldsSeq(string(cases)) {
 			t.Run(name+"/"+testCase, func(t *testing.T) {
 				t.Parallel()
-				run(t, append(strings.Fields(*under), program, testCase))
+				run(t, program, testCase)
 			})
 		}
 	}
 }
 
-func run(t *testing.T, command []string) {
+func run(t *testing.T, path, testCase string) {
 	service := apitest.New(t, tabletest.Bolt(t))
 	server := httptest.NewServer(service.Handler)
 	defer server.Close()
@@ -56,7 +53,7 @@ func run(t *testing.T, command []string) {
 	// The limit turns a deadlock into a failure.
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
-	program := exec.CommandContext(ctx, command[0], command[1:]...)
+	program := exec.CommandContext(ctx, path, testCase)
 	program.WaitDelay = time.Second
 	program.Env = append(os.Environ(), "TEST_URL="+server.URL, "TEST_KEY="+license.Key,
 		"TEST_PUBLIC_KEYS="+apitest.PublicKey(t, apitest.SigningSecret), "TEST_BORROW_FILE="+filepath.Join(t.TempDir(), "loan"))

@@ -13,7 +13,7 @@ int main(void) {
     if (seatlease_client_new(&options, &client, &error) || seatlease_acquire(client, NULL, NULL, &seat, &error)) {
         fprintf(stderr, "%s\n", error->message);
     }
-    while (seatlease_seat_held(seat) && getchar() != EOF) continue; /* Do the licensed work here. */
+    while (seatlease_seat_held(seat) && getchar() != EOF) { /* Do the licensed work here. */ }
 
     int failed = error != NULL;
     seatlease_error_free(error);

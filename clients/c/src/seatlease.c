@@ -40,6 +40,7 @@ __attribute__((constructor)) static void after_go_starts(void) {
 /* The blocks of a result form a list that starts at the one which the application is given. */
 typedef union block {
     union block *next;
+    /* cppcheck-suppress unusedStructMember ; It only aligns what follows the block. */
     long double alignment;
 } block;
 

@@ -195,8 +195,9 @@ class Call {
 public:
     Call() = default;
 
-    // A limit that has already passed must not become 0, which is none in C.
+    // cppcheck-suppress noExplicitConstructor ; A duration is meant to convert.
     template <class Rep, class Period> Call(std::chrono::duration<Rep, Period> timeout) {
+        // A limit that has already passed must not become 0, which is none in C.
         using Milliseconds = std::chrono::duration<double, std::milli>;
         call_.timeout_ms = static_cast<std::int64_t>(std::clamp(Milliseconds(timeout).count(), 1.0, 1e15));
     }
@@ -206,6 +207,7 @@ public:
         call_.timeout_ms = Call(timeout).call_.timeout_ms;
     }
 
+    // cppcheck-suppress noExplicitConstructor ; A Cancel is meant to convert.
     Call(const Cancel &cancel) : cancel_(cancel.cancel_) { call_.cancel = cancel_.get(); }
 
 private:

@@ -5,7 +5,9 @@
 #include <seatlease.h>
 #include <semaphore.h>
 #include <signal.h>
+#include <sys/time.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "check.h"
@@ -169,7 +171,7 @@ static bool callback_returned;
 static void dawdle(const seatlease_status *status, void *unused) {
     (void)status, (void)unused;
     sem_post(&callback_began);
-    usleep(200000);
+    nanosleep(&(struct timespec){.tv_nsec = 200000000}, NULL);
     callback_returned = true;
 }
 
@@ -179,7 +181,7 @@ static void freeing_a_client_waits_for_its_callback(void) {
     options.on_change = dawdle;
     seatlease_client *client = new_client(options);
     seatlease_seat *seat = new_seat(client, NULL);
-    while (sem_wait(&callback_began) != 0) continue;
+    while (sem_wait(&callback_began) != 0) {}
     seatlease_client_free(client);
     CHECK(callback_returned);
     seatlease_seat_free(seat);
@@ -259,12 +261,12 @@ static void a_handler_runs_during_a_call(void) {
     seatlease_client *client = new_client(usual());
     seatlease_seat *seat = new_seat(client, NULL);
     seatlease_call briefly = {sizeof briefly, 50, NULL};
-    ualarm(1000, 1000);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 1000}, {0, 1000}}, NULL);
     while (alarms < 20) OK(seatlease_seat_await_end(seat, &briefly, NULL));
     CHECK(used(client) == 1);
     seatlease_seat_free(seat);
     seatlease_client_free(client);
-    ualarm(0, 0);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 0}, {0, 0}}, NULL);
 }
 
 int main(int argc, char **argv) {
