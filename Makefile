@@ -33,8 +33,9 @@ test: $(MOTO)
 endif
 
 # One package at a time, because they share a DynamoDB that takes one request at a time.
-test: ## Run every test, on both stores; FLAGS go to go test
+test: ## Run every test, on both stores and in each language that is installed; FLAGS go to go test
 	$(WITH_DYNAMODB) go test -p 1 -timeout 30m $(FLAGS) ./...
+	@$(MAKE) --no-print-directory test-clients
 
 guards: ## Switch off each guard of the protocol, and see its test fail
 	go run ./local/guards
@@ -48,13 +49,14 @@ bench: build ## Measure serve and the functions against baselines from the same 
 	go run ./local/bench $(FLAGS) bin/seatlease
 	$(if $(FLAGS),,$(MAKE) bench-functions)
 
-lint: $(GOLANGCI_LINT) $(CFN_LINT) $(JSLINT)/installed ## Lint the Go, the templates, the JavaScript and the shell scripts
+lint: $(GOLANGCI_LINT) $(CFN_LINT) $(JSLINT)/installed ## Lint the Go, the templates, the console, the shell scripts and the clients
 	go vet ./...
 	$(GOLANGCI_LINT) run
 	$(CFN_LINT) --include-checks I -- template.yaml infra/monitoring.yaml
-	$(JSLINT)/node_modules/.bin/eslint --config $(JSLINT)/eslint.config.js internal/api/console/static examples/node local/jslint
-	for project in console node; do $(JSLINT)/node_modules/.bin/tsc --project $(JSLINT)/$$project.tsconfig.json || exit; done
-	shellcheck .ci/run internal/testkit/compat/testdata/generator/run.sh
+	$(JSLINT)/node_modules/.bin/eslint --config $(JSLINT)/eslint.config.js internal/api/console/static local/jslint
+	$(JSLINT)/node_modules/.bin/tsc --project $(JSLINT)/console.tsconfig.json
+	shellcheck .ci/run internal/testkit/compat/testdata/generator/run.sh clients/java/driver/driver.sh
+	@$(MAKE) --no-print-directory lint-clients
 
 functions: ## Build the Lambda functions into bin/
 	for name in $(FUNCTIONS); do $(BUILD_FUNCTION) -o bin/$$name/bootstrap ./functions/$$name || exit; done
@@ -64,7 +66,9 @@ dist: ## Build the command for each platform, as archives in dist/
 	for platform in $(PLATFORMS); do \
 		folder=seatlease-$${platform%/*}-$${platform#*/}; \
 		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -trimpath -ldflags='-s -w' -o dist/$$folder/ ./cmd/seatlease \
-			&& cp -R README.md docs examples infra dist/$$folder && tar -C dist -czf dist/$$folder.tar.gz $$folder && rm -r dist/$$folder || exit; \
+			&& cp -R README.md docs examples infra dist/$$folder \
+			&& mkdir -p dist/$$folder/clients/node && cp -R $(addprefix clients/node/,README.md package.json src) dist/$$folder/clients/node \
+			&& tar -C dist -czf dist/$$folder.tar.gz $$folder && rm -r dist/$$folder || exit; \
 	done
 
 openapi: ## Regenerate docs/openapi.json
@@ -92,5 +96,6 @@ $(JSLINT)/installed: $(wildcard local/jslint/*)
 $(GOLANGCI_LINT):
 	GOBIN="$(abspath $(@D))" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
 
+include clients/clients.mk
 include local/sam.mk
 include local/stack.mk

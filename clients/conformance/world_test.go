@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -23,11 +24,19 @@ type world struct {
 	proxy   *proxy
 	license api.License // the one that was sold last
 	env     []string    // for the driver
+	started func()      // passes on its turn to start
 }
 
+// starting lets few scenarios start at a time, or the start-up of their drivers would starve
+// those that hold short leases. A scenario waits for its turn before it takes any lease.
+var starting = make(chan struct{}, 2)
+
 func newWorld(t *testing.T) *world {
+	starting <- struct{}{}
+	started := sync.OnceFunc(func() { <-starting })
+	t.Cleanup(started)
 	server := apitest.New(t, tabletest.Bolt(t))
-	return &world{Server: server, t: t, proxy: newProxy(t, "vendor", server.Handler)}
+	return &world{Server: server, t: t, proxy: newProxy(t, "vendor", server.Handler), started: started}
 }
 
 // sell creates the license that the next client uses.
@@ -35,14 +44,10 @@ func (w *world) sell(seats, ttlSeconds int, more ...string) {
 	w.license = w.NewLicense(seats, append(more, fmt.Sprintf(`"ttl_seconds":%d,"skew_seconds":1`, ttlSeconds))...)
 }
 
-// starting lets few drivers start at a time, or their start-up would starve those that hold short leases.
-var starting = make(chan struct{}, 2)
-
 // start returns a driver with a client. fields replace those of the usual one.
 func (w *world) start(fields ...string) *driver {
 	w.t.Helper()
-	starting <- struct{}{}
-	defer func() { <-starting }()
+	defer w.started()
 	d := startDriver(w.t, w.env)
 	w.newClient(d, fields...).ok()
 	return d
