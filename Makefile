@@ -14,7 +14,7 @@ PLATFORMS      := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd6
 FUNCTIONS      := checkout heartbeat release meter reaper admin
 BUILD_FUNCTION := CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go build -tags lambda.norpc -trimpath -ldflags='-s -w'
 
-.PHONY: help run build test guards soak bench lint functions dist openapi
+.PHONY: help run build test guards soak bench bench-rush lint functions dist openapi
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -47,7 +47,10 @@ soak: ## Simulate 10 million operations from a new seed, and 2 million with site
 
 bench: build ## Measure serve and the functions against baselines from the same run
 	go run ./local/bench $(FLAGS) bin/seatlease
-	$(if $(FLAGS),,$(MAKE) bench-functions)
+	$(if $(FLAGS),,$(MAKE) bench-functions bench-rush)
+
+bench-rush: ## Simulate 10,000 clients that start at once on DynamoDB
+	go test ./local/rush -count 1 -timeout 0 -v -clients 10000
 
 lint: $(GOLANGCI_LINT) $(CFN_LINT) $(JSLINT)/installed ## Lint the Go, the templates, the console, the shell scripts and the clients
 	go vet ./...

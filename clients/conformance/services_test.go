@@ -104,6 +104,7 @@ var severalAddresses = scenarios{
 		w.sell(2, 6)
 		lab := w.lendToSite()
 		d := w.start(urls(lab.proxy, w.proxy))
+		began := time.Now()
 		d.acquire().ok()
 		d.awaitChange("state=held")
 		lab.proxy.set(down)
@@ -111,7 +112,7 @@ var severalAddresses = scenarios{
 		d.awaitChange("state=held")
 		d.do("status").ok("site=")
 		// The vendor says that it knows no such lease, which is no reason to give that lease up.
-		if moved := w.proxy.got(checkout)[0].at.Sub(lab.proxy.got(checkout)[0].at); moved < 4*time.Second {
+		if moved := w.proxy.got(checkout)[0].at.Sub(began); moved < 5*time.Second {
 			w.t.Errorf("it checked out at the vendor after %v, while its lease still ran", moved)
 		}
 		w.proxy.await(2, heartbeat)

@@ -30,6 +30,10 @@ var benchmarks = []benchmark{
 	{"site", siteHeartbeats},
 	{"usage", usageReport},
 	{"charges", charges},
+	{"rush", rush},
+	{"readers", poolReaders},
+	{"reports", reportsAtOnce},
+	{"summaries", sweepsDuringSummaries},
 }
 
 // bench is one benchmark's surroundings.

@@ -3,17 +3,12 @@ package main
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"math/rand/v2"
-	"net/http/httptest"
 	"path/filepath"
-	"sync/atomic"
 	"time"
 
+
 	"github.com/seatlease/seatlease/internal/api"
-	"github.com/seatlease/seatlease/internal/host"
-	"github.com/seatlease/seatlease/internal/signing"
-	"github.com/seatlease/seatlease/internal/table/bolt"
 )
 
 func (b *bench) floor() workload {
@@ -69,19 +64,9 @@ func scale(b *bench) {
 	}
 }
 
-// massLapse runs the handlers in this process, whose clock it can move.
 func massLapse(b *bench) {
 	const seats, trials = 10_000, 5
-	store := must(bolt.Open(filepath.Join(b.dir, "lapse.db")))
-	defer store.Close()
-	var ahead atomic.Int64
-	service := host.New(host.Config{
-		Table: store, Keyring: signing.NewKeyring("benchmark"), AdminToken: adminToken, Log: slog.New(slog.DiscardHandler),
-		Now: func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) },
-	})
-	listener := httptest.NewServer(service.Handler(api.All))
-	defer listener.Close()
-	s := server{url: listener.URL}
+	s := b.startLocal(filepath.Join(b.dir, "lapse.db"), nil)
 
 	var usual, first []time.Duration
 	left := 0
@@ -91,11 +76,11 @@ func massLapse(b *bench) {
 		for range 100 {
 			usual = append(usual, timed(func() { s.checkout(lic) }))
 		}
-		ahead.Add(int64(2 * time.Hour))
+		s.ahead.Add(int64(2 * time.Hour))
 		var newcomer lease
 		first = append(first, timed(func() { newcomer = s.checkout(lic) }))
 		s.release(newcomer)
-		must(service.Reap(context.Background()))
+		must(s.service.Reap(context.Background()))
 		left += decode[api.Audit](s.call(200, "POST", "/v1/admin/licenses/"+lic.ID+"/audit", adminToken, "")).Leases
 	}
 	atMost("checkout after 10,000 lapses / a usual one", float64(median(first))/float64(median(usual)), 20,

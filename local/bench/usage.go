@@ -7,8 +7,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/seatlease/seatlease/internal/access"
 	"github.com/seatlease/seatlease/internal/license"
@@ -71,21 +72,31 @@ func seedYear(file string, today time.Time) (licenseID string) {
 		ops := []table.Op{table.Update(pool.CounterKey(lic.ID), table.Add("moves", 2*reportSeats))}
 		for seat := range reportSeats {
 			from := now.Add(7*time.Hour + rand.N(3*time.Hour))
-			until := table.At(from.Add(4*time.Hour + rand.N(6*time.Hour)))
-			ops = append(ops, table.Put(table.Key{Partition: fmt.Sprint("ended#", now.Unix(), "_", seat), Sort: "ended"}, struct {
-				History string     `dynamodbav:"ipk"`
-				At      table.Time `dynamodbav:"isk"`
-				Summary pool.Ended `dynamodbav:"summary"`
-			}{"history#" + lic.ID, until, pool.Ended{
-				Holder: fmt.Sprintf("engineer%03d@workstation", seat), From: table.At(from), Until: until, Outcome: pool.Released,
-			}}))
+			ops = append(ops, endedLease(lic.ID, seat, from, from.Add(4*time.Hour+rand.N(6*time.Hour))))
 		}
-		var writers sync.WaitGroup // at once, to share the store's fsync
-		for batch := range slices.Chunk(ops, table.MaxOps) {
-			writers.Go(func() { check(store.Write(ctx, batch...)) })
-		}
-		writers.Wait()
+		writeAll(store, ops)
 	}
 	summarize()
 	return lic.ID
+}
+
+// endedLease is the record that a released lease leaves.
+func endedLease(licenseID string, holder int, from, until time.Time) table.Op {
+	return table.Put(table.Key{Partition: fmt.Sprint("ended#", licenseID, "_", rand.Uint64()), Sort: "ended"}, struct {
+		History string     `dynamodbav:"ipk"`
+		At      table.Time `dynamodbav:"isk"`
+		Summary pool.Ended `dynamodbav:"summary"`
+	}{"history#" + licenseID, table.At(until), pool.Ended{
+		Holder: fmt.Sprintf("engineer%03d@workstation", holder), From: table.At(from), Until: table.At(until), Outcome: pool.Released,
+	}})
+}
+
+// writeAll writes many transactions at once, so that they share the store's fsync.
+func writeAll(store table.Table, ops []table.Op) {
+	var writers errgroup.Group
+	writers.SetLimit(clients)
+	for batch := range slices.Chunk(ops, table.MaxOps) {
+		writers.Go(func() error { return store.Write(context.Background(), batch...) })
+	}
+	check(writers.Wait())
 }

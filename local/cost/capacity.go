@@ -22,8 +22,8 @@ const (
 // units rounds up. An absent item or an empty page costs one too.
 func units(bytes, unitBytes int) float64 { return float64(max(1, (bytes+unitBytes-1)/unitBytes)) }
 
-// readUnits is the cost of one consistent read that returns these items.
-func readUnits(items ...table.Item) float64 {
+// ReadUnits is the cost of one consistent read that returns these items.
+func ReadUnits(items ...table.Item) float64 {
 	bytes := 0
 	for _, item := range items {
 		bytes += ItemSize(item)
@@ -31,8 +31,8 @@ func readUnits(items ...table.Item) float64 {
 	return units(bytes, readUnitBytes)
 }
 
-// writeUnits is the cost of one plain write, whether or not its condition holds.
-func writeUnits(before, after table.Item) float64 {
+// WriteUnits is the cost of one plain write, whether or not its condition holds.
+func WriteUnits(before, after table.Item) float64 {
 	return units(max(ItemSize(before), ItemSize(after)), writeUnitBytes)
 }
 
@@ -44,9 +44,9 @@ func indexWriteUnits(before, after table.Item) float64 {
 	case reflect.DeepEqual(was, is):
 		return 0
 	case was != nil && is != nil && (differs(table.IndexPartition) || differs(table.IndexTime)):
-		return writeUnits(was, nil) + writeUnits(nil, is)
+		return WriteUnits(was, nil) + WriteUnits(nil, is)
 	}
-	return writeUnits(was, is)
+	return WriteUnits(was, is)
 }
 
 // indexEntry is the index's copy of an item, or nil if it has none.

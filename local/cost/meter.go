@@ -50,7 +50,7 @@ func (m *Meter) read(ctx context.Context, keys []table.Key, rate float64) ([]tab
 	items, err := m.store.Get(ctx, keys...)
 	used := Usage{Calls: 1}
 	for _, item := range items {
-		used.Reads += rate * readUnits(item)
+		used.Reads += rate * ReadUnits(item)
 	}
 	m.Add(used)
 	return items, err
@@ -72,7 +72,7 @@ func (m *Meter) pages(items iter.Seq2[table.Item, error], pageSize int, rate flo
 	return func(yield func(table.Item, error) bool) {
 		var page []table.Item
 		deliver := func() bool {
-			m.Add(Usage{Calls: 1, Reads: rate * readUnits(page...)})
+			m.Add(Usage{Calls: 1, Reads: rate * ReadUnits(page...)})
 			for _, item := range page {
 				if !yield(item, nil) {
 					return false
@@ -119,7 +119,7 @@ func (m *Meter) write(ctx context.Context, ops []table.Op, rate float64, apply f
 	}
 	used := Usage{Calls: 1}
 	for i, op := range ops {
-		used.Writes += rate * max(writeUnits(before[i], after[i]), writeUnits(before[i], op.Item))
+		used.Writes += rate * max(WriteUnits(before[i], after[i]), WriteUnits(before[i], op.Item))
 		used.IndexWrites += indexWriteUnits(before[i], after[i])
 	}
 	m.Add(used)
