@@ -1,0 +1,121 @@
+package licensefile
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/seatlease/seatlease/internal/api"
+	"github.com/seatlease/seatlease/internal/lib/invalid"
+	"github.com/seatlease/seatlease/internal/license"
+)
+
+// The errors of these parsers continue a sentence that starts with the cell.
+
+var spreadsheetError = regexp.MustCompile(`^#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|ERROR!|#+)$`)
+
+func parseText(cell string) (string, error) {
+	switch {
+	case invalid.Text("", cell) != nil:
+		return "", errors.New("has a line break or another control character")
+	case spreadsheetError.MatchString(cell):
+		return "", errors.New("is a spreadsheet's error, and not a value")
+	}
+	return cell, nil
+}
+
+var scientific = regexp.MustCompile(`^\d([.,]\d+)?E\+\d+$`)
+
+func parseReference(cell string) (string, error) {
+	if scientific.MatchString(cell) {
+		return "", errors.New("is a long number that the spreadsheet has rounded; format the column as text, and enter it again")
+	}
+	return parseText(cell)
+}
+
+var (
+	thousandsOrFraction = regexp.MustCompile(`^\d{1,3}[.,]\d{3}$`)
+	wholeNumber         = regexp.MustCompile(`^\+?(\d+|\d{1,3}(?:[ '’\x{a0}\x{202f}]\d{3})+)(?:[.,]0+)?$`)
+	notDigit            = regexp.MustCompile(`\D`)
+)
+
+func parseNumber(cell string) (int, error) {
+	if thousandsOrFraction.MatchString(cell) {
+		return 0, errors.New("could be thousands or a fraction; write digits only")
+	}
+	if parts := wholeNumber.FindStringSubmatch(cell); parts != nil {
+		if number, err := strconv.Atoi(notDigit.ReplaceAllString(parts[1], "")); err == nil {
+			return number, nil
+		}
+	}
+	return 0, errors.New("is not a whole number, 0 or more; write digits only")
+}
+
+func parseBool(cell string) (bool, error) {
+	switch strings.ToLower(cell) {
+	case "true", "yes", "y", "1":
+		return true, nil
+	case "false", "no", "n", "0":
+		return false, nil
+	}
+	return false, errors.New("is neither true nor false")
+}
+
+func oneOf[T ~string](one, other T) func(string) (T, error) {
+	return func(cell string) (T, error) {
+		if choice := T(strings.ToLower(cell)); choice == one || choice == other {
+			return choice, nil
+		}
+		return "", fmt.Errorf("is neither %s nor %s", one, other)
+	}
+}
+
+func splitList(cell string) []string {
+	return strings.FieldsFunc(cell, func(r rune) bool { return unicode.IsSpace(r) || r == ',' || r == ';' })
+}
+
+func parseEntitlements(cell string) (names []string, err error) {
+	for _, name := range splitList(cell) {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	if len(names) == 0 {
+		return nil, errors.New("has no name in it")
+	}
+	_, err = parseText(strings.Join(names, " "))
+	return names, err
+}
+
+var (
+	spacedEquals = regexp.MustCompile(`[\s\x{a0}]*=[\s\x{a0}]*`)
+	errFeatures  = errors.New("is not a list such as gui=5 solver=2")
+)
+
+func parseFeatures(cell string) (api.FeatureChanges, error) {
+	changes := api.FeatureChanges{}
+	for _, pair := range splitList(spacedEquals.ReplaceAllString(cell, "=")) {
+		typed, number, _ := strings.Cut(pair, "=")
+		name, nameErr := license.ParseName("", typed)
+		seats, err := parseNumber(number)
+		switch {
+		case nameErr != nil || number == "":
+			return nil, errFeatures
+		case err != nil:
+			return nil, fmt.Errorf("has %q, which %w", number, err)
+		case name == license.Default:
+			return nil, errors.New("names the license's own seats; give them in the column seats")
+		case changes[name] != nil:
+			return nil, fmt.Errorf("names %s twice", name)
+		}
+		changes[name] = &api.FeatureTerms{Seats: api.Value(seats)}
+	}
+	if len(changes) == 0 {
+		return nil, errFeatures
+	}
+	return changes, nil
+}

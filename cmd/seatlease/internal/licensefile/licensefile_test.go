@@ -1,0 +1,120 @@
+package licensefile_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/seatlease/seatlease/cmd/seatlease/internal/licensefile"
+	"github.com/seatlease/seatlease/internal/testkit/expect"
+)
+
+// read returns each row as the JSON of its request, and then whatever is wrong, a line each.
+func read(t *testing.T, text string) string {
+	t.Helper()
+	file, faults, err := licensefile.Read(strings.NewReader(text))
+	if err != nil {
+		return err.Error()
+	}
+	var lines []string
+	for _, row := range file.Rows {
+		request, err := json.Marshal(row.NewLicense)
+		expect.OK(t, err)
+		lines = append(lines, string(request))
+	}
+	for _, fault := range faults {
+		lines = append(lines, fault.Error())
+	}
+	return strings.Join(lines, "\n")
+}
+
+func TestAFileIsReadHoweverItWasSaved(t *testing.T) {
+	const clean = "reference,name,seats,expires_at\n007,\"Müller, Söhne\",10,2027-01-31\nb,,,never\n"
+	const want = `{"reference":"007","seats":10,"name":"Müller, Söhne","expires_at":"2027-01-31T23:59:59Z"}
+{"reference":"b","expires_at":null}`
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	expect.OK(t, err)
+	for name, text := range map[string]string{
+		"clean":           clean,
+		"byte order mark": "\ufeff" + clean,
+		"UTF-16":          utf16,
+		"CRLF":            strings.ReplaceAll(clean, "\n", "\r\n"),
+		"CR":              strings.ReplaceAll(clean, "\n", "\r"),
+		"a title":         "Customers; 2027, \"final\"\n\n,,,\n" + clean,
+		"empty rows":      strings.ReplaceAll(clean, "\n", "\n\n,,,\n"),
+		"two files":       clean + "reference,name,seats,expires_at\n",
+		"semicolons":      "sep=;\nReference;NAME;Seats;Expires At\n007;Müller, Söhne;10,00;31.01.2027\nb;;;Never",
+		"tabs":            "reference\tname\tseats\texpires-at\n007\tMüller, Söhne\t10\t1/31/2027\nb\t\t\tnever\n",
+		"spaces":          ", reference , name, seats, expires_at,\n,007\u00a0, \"Müller, Söhne\", 10 , 2027-01-31 00:00:00,\n,b, , ,never,\n",
+	} {
+		t.Run(name, func(t *testing.T) { expect.Equal(t, read(t, text), want) })
+	}
+}
+
+func TestCells(t *testing.T) {
+	for _, c := range []struct{ column, cell, want string }{
+		{"seats", "1 000", `"seats":1000`},
+		{"seats", "0", `"seats":0`},
+		{"seats", "1,000", "thousands or a fraction"},
+		{"seats", "1.000", "thousands or a fraction"},
+		{"seats", "2.5", "not a whole number"},
+		{"seats", "-1", "not a whole number"},
+		{"seats", "100001", "limit"},
+		{"ttl_seconds", "1", "limit"},
+		{"name", strings.Repeat("x", 257), "limit"},
+		{"name", "a\nb", "line break"},
+		{"name", "#N/A", "spreadsheet's error"},
+		{"name", "M\xfcller", "not UTF-8"},
+		{"features", "GUI = 5, solver=2", `"features":{"gui":{"seats":5},"solver":{"seats":2}}`},
+		{"features", "gui", "such as gui=5"},
+		{"features", "gui=1,000", "such as gui=5"},
+		{"features", "gui=1 GUI=2", "twice"},
+		{"features", "gui=100001", "limit"},
+		{"features", "default=1", "column seats"},
+		{"entitlements", "a, b a", `"entitlements":["a","b"]`},
+		{"status", "Suspended", `"status":"suspended"`},
+		{"status", "expired", "neither"},
+		{"early_return", "TRUE", `"early_return":true`},
+		{"metadata.Plan", "pro", `"metadata":{"Plan":"pro"}`},
+		{"expires_at", "2027-01-31T17:00:00+01:00", `"2027-01-31T16:00:00Z"`},
+		{"expires_at", "2027-01-31 17:00", "zone"},
+		{"expires_at", "14d", "not a date"},
+		{"expires_at", "46418", "not a date"},
+		{"maintenance_until", "31-Jan-2027", `"2027-01-31"`},
+		{"maintenance_until", "January 31, 2027", `"2027-01-31"`},
+		{"maintenance_until", "02/02/2027", `"2027-02-02"`},
+		{"maintenance_until", "01/02/2027", "either way round"},
+		{"maintenance_until", "31/01/27", "four digits"},
+		{"maintenance_until", "2027-02-30", "not a date"},
+		{"maintenance_until", "1899-12-30", "1970"},
+	} {
+		got := read(t, fmt.Sprintf("reference,%s\na,\"%s\"\n", c.column, c.cell))
+		expect.Contains(t, got, c.want)
+		if !strings.HasPrefix(c.want, `"`) {
+			expect.Contains(t, got, "row 2, column B ("+c.column+"): ")
+		}
+	}
+}
+
+func TestFaultsHaveTheRowAndColumnThatASpreadsheetShows(t *testing.T) {
+	for text, want := range map[string]string{
+		"\"A title\nof two lines\"\n\nreference,seats\na,x": "row 4, column B (seats)",
+		"reference,seets\na,1":                              `row 1, column B: "seets" is not a known column`,
+		"reference,seats,Seats":                             "row 1, column C: seats is in the header twice",
+		"reference,metadata":                                "metadata.email",
+		"reference\na\nb\n a":                               `row 4, column A (reference): "a" is in row 2 too`,
+		"reference,seats\n,1":                               "row 2, column A (reference): is empty",
+		"reference\n1.23457E+11":                            "rounded",
+		"reference,name\na,Acme, Inc":                       `row 2, column C: "Inc" has no heading`,
+		"reference,name\na,\"Acme\nb,Other\n":               "row 2, column B (name): has a stray quote",
+		"reference,name\n\"a":                               "row 2, column A (reference): has a stray quote",
+		"name,seats\nAcme,1":                                "has no header",
+		"":                                                  "has no header",
+		"PK\x03\x04\x00":                                    "is not text",
+	} {
+		expect.Contains(t, read(t, text), want)
+	}
+}
