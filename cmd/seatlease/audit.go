@@ -22,7 +22,7 @@ differ and the counter was not repaired.`,
   seatlease license audit 7k2m9x4qw8r3tb --repair`,
 		Args:              arguments("LICENSE"),
 		ValidArgsFunction: conn.completeLicense,
-		RunE: conn.asAdmin(func(cmd *cobra.Command, client admin.Client, args []string) error {
+		RunE: conn.onLicense(func(cmd *cobra.Command, client admin.Client, args []string) error {
 			audit, err := client.Audit(cmd.Context(), args[0], req)
 			if err != nil {
 				return err

@@ -28,8 +28,8 @@ const (
 // clientFlags configures the [client.Client] of run and borrow, which use a license
 // key.
 type clientFlags struct {
-	urls, holder, product, publicKeyFile, borrowFile string
-	features                                         drawFlag
+	urls, holder, product, buildDate, publicKeyFile, borrowFile string
+	features                                                    drawFlag
 }
 
 func (f *clientFlags) addFlags(cmd *cobra.Command) {
@@ -37,6 +37,7 @@ func (f *clientFlags) addFlags(cmd *cobra.Command) {
 	flags.Func("url", urlHelp, into(&f.urls, parseNonBlank))
 	flags.Func("holder", "the `NAME` that teammates see (default user@host)", into(&f.holder, parseNonBlank))
 	flags.Func("product", "refuse a license that is not for this `PRODUCT`", into(&f.product, parseNonBlank))
+	flags.Func("build-date", "the `DATE` on which the application was built; refuse a license whose maintenance ended before it", into(&f.buildDate, parseDate))
 	flags.Var(&f.features, "feature", "take seats of a feature, as `NAME[=NUMBER]`; repeat it to take several, all or none (default: one of the license's own seats)")
 	flags.Func("public-key", "trust only leases signed with the keys in this PEM `FILE` (default: "+publicKeyVariable+")", into(&f.publicKeyFile, parseNonBlank))
 	flags.Func("borrow-file", "the `FILE` of a borrowed lease (default: "+borrowFileVariable+", or else one for this license in the user's configuration folder)", into(&f.borrowFile, parseNonBlank))
@@ -87,7 +88,7 @@ func (*drawFlag) Type() string { return "NAME[=NUMBER]" }
 // client returns a Client whose URLs the caller must still set. The license key may
 // be missing if a borrow file is given.
 func (f *clientFlags) client() (c *client.Client, err error) {
-	c = &client.Client{Key: trimmedEnv(keyVariable), Holder: f.holder, Product: f.product, Features: f.features}
+	c = &client.Client{Key: trimmedEnv(keyVariable), Holder: f.holder, Product: f.product, BuildDate: f.buildDate, Features: f.features}
 	c.BorrowFile = cmp.Or(f.borrowFile, trimmedEnv(borrowFileVariable))
 	if c.Key == "" && c.BorrowFile == "" {
 		return nil, errNoKey

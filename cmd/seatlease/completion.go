@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/seatlease/seatlease/cmd/seatlease/internal/admin"
 )
 
 // completionCommand replaces cobra's own, which exits with 0 for an unknown shell.
@@ -50,7 +52,7 @@ func (c *connection) completeLicense(cmd *cobra.Command, args []string, typed st
 	}
 	ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 	defer cancel()
-	licenses, _ := client.Licenses(ctx, "")
+	licenses, _ := client.Licenses(ctx, admin.LicenseFilter{})
 	var ids []cobra.Completion
 	for _, lic := range licenses {
 		if strings.HasPrefix(lic.ID, typed) {

@@ -115,3 +115,15 @@ func (c *connection) asAdmin(job func(cmd *cobra.Command, client admin.Client, a
 		return job(cmd, client, args)
 	}
 }
+
+// onLicense is asAdmin for a command whose first argument is a LICENSE. The job gets
+// that argument in a form that the client can put in a path.
+func (c *connection) onLicense(job func(cmd *cobra.Command, client admin.Client, args []string) error) func(*cobra.Command, []string) error {
+	return c.asAdmin(func(cmd *cobra.Command, client admin.Client, args []string) error {
+		lic, err := client.Locate(cmd.Context(), args[0])
+		if err != nil {
+			return err
+		}
+		return job(cmd, client, append([]string{lic}, args[1:]...))
+	})
+}

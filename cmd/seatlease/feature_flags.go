@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/seatlease/seatlease/cmd/seatlease/internal/admin"
 	"github.com/seatlease/seatlease/internal/api"
 	"github.com/seatlease/seatlease/internal/lib/invalid"
 	"github.com/seatlease/seatlease/internal/license"
@@ -33,7 +31,7 @@ func addFeatureFlags(cmd *cobra.Command) *featureFlags {
 	flags := cmd.Flags()
 	flags.Func("feature", "a feature and its seats, as `NAME=NUMBER` (repeatable)", collectByFeature(f.seats, "NAME=NUMBER", parseCount))
 	flags.Func("overdraft", "seats to grant beyond those sold, as `[NAME=]NUMBER`; without a name, the license's own (repeatable)", f.addOverdraft)
-	flags.Func("feature-expires", "a feature's own expiry, as `NAME=DATE`, or NAME=never for the license's (repeatable)", collectByFeature(f.expires, "NAME=DATE", parseExpiry))
+	flags.Func("feature-expires", "a feature's own expiry, as `NAME=DATE` or NAME=DURATION, or NAME=never for the license's (repeatable)", collectByFeature(f.expires, "NAME=DATE", parseExpiry))
 	return f
 }
 
@@ -137,14 +135,7 @@ func requireFeatureSeats(terms api.Terms) error {
 // checkFeatureNames returns the features that an update would add. It refuses any
 // other change to a feature that the license lacks: the service takes the removal of
 // a mistyped name for a success, and the real feature would stay licensed.
-func checkFeatureNames(ctx context.Context, client admin.Client, licenseID string, changes api.FeatureChanges) (added []string, err error) {
-	if len(changes) == 0 {
-		return nil, nil
-	}
-	lic, err := client.License(ctx, licenseID)
-	if err != nil {
-		return nil, err
-	}
+func checkFeatureNames(lic api.License, changes api.FeatureChanges) (added []string, err error) {
 	for _, name := range slices.Sorted(maps.Keys(changes)) {
 		if _, exists := lic.Features[name]; exists {
 			continue

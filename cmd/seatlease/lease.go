@@ -34,7 +34,7 @@ func leaseList(conn *connection) *cobra.Command {
   seatlease lease list 7k2m9x4qw8r3tb --json`,
 		Args:              arguments("LICENSE"),
 		ValidArgsFunction: conn.completeLicense,
-		RunE: conn.asAdmin(func(cmd *cobra.Command, client admin.Client, args []string) error {
+		RunE: conn.onLicense(func(cmd *cobra.Command, client admin.Client, args []string) error {
 			list, err := client.Leases(cmd.Context(), args[0])
 			if err != nil {
 				return err
@@ -62,16 +62,23 @@ func leasesView(list api.LeaseList) view {
 		drawn = append(drawn, lease.Drawn)
 	}
 	for i, waiter := range list.Waiters {
-		lines = append(lines, []string{waiter.ID, fmt.Sprint("waiting #", i+1), formatTime(waiter.QueuedAt), "-", waiter.Holder})
+		lines = append(lines, []string{waiter.ID, waitingState(i), formatTime(waiter.QueuedAt), "-", waiter.Holder})
 		drawn = append(drawn, waiter.Drawn)
 	}
+	insertDrawnColumns(lines, drawn)
+	return lines
+}
+
+func waitingState(index int) string { return fmt.Sprint("waiting #", index+1) }
+
+// insertDrawnColumns adds the features and the group of each row, if any row has them.
+func insertDrawnColumns(lines view, drawn []api.Drawn) {
 	if slices.ContainsFunc(drawn, func(d api.Drawn) bool { return len(d.Features) > 0 }) {
 		insertColumn(lines, "FEATURES", func(row int) string { return drawnCell(drawn[row].Features) })
 	}
 	if slices.ContainsFunc(drawn, func(d api.Drawn) bool { return d.Group != "" }) {
 		insertColumn(lines, "GROUP", func(row int) string { return orDash(drawn[row].Group) })
 	}
-	return lines
 }
 
 // insertColumn adds a column before the holder's name, which stays last because it can
@@ -105,20 +112,20 @@ LICENSE can be left out, because a lease's id starts with its license's.`,
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if all {
-				return conn.asAdmin(revokeMany("all"))(cmd, args)
+				return conn.onLicense(revokeMany("all"))(cmd, args)
 			}
 			if excess {
-				return conn.asAdmin(revokeMany("excess"))(cmd, args)
+				return conn.onLicense(revokeMany("excess"))(cmd, args)
 			}
 			id, err := pool.ParseID(args[len(args)-1])
 			if err != nil {
 				return usageErrorf("LEASE is not a lease's id; `seatlease lease list LICENSE` shows them")
 			}
-			licenseID := id.LicenseID()
-			if len(args) > 1 {
-				licenseID = args[0]
-			}
 			client, err := conn.adminClient()
+			licenseID := id.LicenseID()
+			if err == nil && len(args) > 1 {
+				licenseID, err = client.Locate(cmd.Context(), args[0])
+			}
 			if err != nil {
 				return err
 			}

@@ -18,7 +18,7 @@ func licenseCommand() *cobra.Command {
 		Example: `  seatlease license create --product editor --seats 10
   seatlease license list
   seatlease license update 7k2m9x4qw8r3tb --seats 25`,
-	}, licenseCreate(conn), licenseList(conn), licenseShow(conn), licenseUpdate(conn),
+	}, licenseCreate(conn), licenseList(conn), licenseShow(conn), licenseUpdate(conn), licenseApply(conn),
 		licenseDelete(conn), licenseKey(conn), licenseAudit(conn), licenseChanges(conn))
 	conn.addFlags(cmd)
 	addJSONFlag(cmd)
@@ -44,6 +44,7 @@ own. Those are named default, so --feature default=10 means --seats 10.
 		Example: `  seatlease license create --product editor --seats 10
   seatlease license create --product editor --seats 25 --name "Acme Ltd" \
     --reference sub_1042 --expires 2027-01-31 --ttl 5m --entitlement export
+  seatlease license create --product editor --seats 3 --expires 14d
   seatlease license create --product cad --feature gui=10 --feature solver=4 \
     --overdraft solver=2 --feature-expires solver=2027-01-31`,
 		Args: arguments(),
@@ -76,22 +77,26 @@ own. Those are named default, so --feature default=10 means --seats 10.
 }
 
 func licenseList(conn *connection) *cobra.Command {
-	var reference string
+	var filter admin.LicenseFilter
 	cmd := &cobra.Command{
 		Use:   "list",
-		Short: "List licenses, oldest first",
+		Short: "List or search licenses, oldest first",
 		Example: `  seatlease license list
+  seatlease license list --search "muller gmbh"
+  seatlease license list --expires-before 30d
   seatlease license list --reference sub_1042 --json`,
 		Args: arguments(),
 		RunE: conn.asAdmin(func(cmd *cobra.Command, client admin.Client, _ []string) error {
-			licenses, err := client.Licenses(cmd.Context(), reference)
+			licenses, err := client.Licenses(cmd.Context(), filter)
 			if err != nil {
 				return err
 			}
-			return show(cmd, api.LicenseList{Licenses: licenses}, licensesView(licenses, reference))
+			return show(cmd, api.LicenseList{Licenses: licenses}, licensesView(licenses, filter))
 		}),
 	}
-	cmd.Flags().Func("reference", "list only the license whose reference is `ID`", into(&reference, parseNonBlank))
+	cmd.Flags().Func("reference", "list only the license whose reference is `ID`", into(&filter.Reference, parseNonBlank))
+	cmd.Flags().Func("search", "list those that have each word of `TEXT` in their name, reference or product, or whose id or key it is", into(&filter.Search, parseNonBlank))
+	cmd.Flags().Func("expires-before", "list those that expire before a `DATE`, a time or a duration from now, or have expired", into(&filter.ExpiresBefore, fromNow.parseBound))
 	return cmd
 }
 
@@ -103,7 +108,7 @@ func licenseShow(conn *connection) *cobra.Command {
   seatlease license show 7k2m9x4qw8r3tb --json`,
 		Args:              arguments("LICENSE"),
 		ValidArgsFunction: conn.completeLicense,
-		RunE: conn.asAdmin(func(cmd *cobra.Command, client admin.Client, args []string) error {
+		RunE: conn.onLicense(func(cmd *cobra.Command, client admin.Client, args []string) error {
 			lic, err := client.License(cmd.Context(), args[0])
 			if err != nil {
 				return err
@@ -115,6 +120,7 @@ func licenseShow(conn *connection) *cobra.Command {
 
 func licenseUpdate(conn *connection) *cobra.Command {
 	var terms api.Terms
+	var tag string
 	var features *featureFlags
 	cmd := &cobra.Command{
 		Use:   "update LICENSE",
@@ -144,17 +150,10 @@ Features that are not named stay as they are.
 			}
 			return nil
 		},
-		RunE: conn.asAdmin(func(cmd *cobra.Command, client admin.Client, args []string) error {
-			added, err := checkFeatureNames(cmd.Context(), client, args[0], featureChanges(terms))
+		RunE: conn.onLicense(func(cmd *cobra.Command, client admin.Client, args []string) error {
+			lic, err := updateLicense(cmd, client, args[0], tag, terms)
 			if err != nil {
 				return err
-			}
-			lic, err := client.ChangeLicense(cmd.Context(), args[0], terms)
-			if err != nil {
-				return err
-			}
-			for _, name := range added {
-				printStderr(cmd, "added %s as a new feature; if that is a typing mistake, --remove-feature %[1]s undoes it", name)
 			}
 			warnOfRemovedFeatures(cmd, client, args[0], featureChanges(terms))
 			return show(cmd, lic, licenseView(lic))
@@ -163,7 +162,34 @@ Features that are not named stay as they are.
 	addTermsFlags(cmd, &terms)
 	features = addFeatureFlags(cmd)
 	cmd.Flags().Func("remove-feature", "the `NAME` of a feature to remove, which ends the leases that hold it (repeatable)", features.addRemoval)
+	addIfMatchFlag(cmd, &tag, "the etag of license show --json")
 	return cmd
+}
+
+// updateLicense reads the license first only if that is needed to check the names of features.
+func updateLicense(cmd *cobra.Command, client admin.Client, id, tag string, terms api.Terms) (lic api.License, err error) {
+	before := api.License{ID: id}
+	var added []string
+	if changes := featureChanges(terms); len(changes) > 0 {
+		if before, err = client.License(cmd.Context(), id); err != nil {
+			return lic, err
+		}
+		if added, err = checkFeatureNames(before, changes); err != nil {
+			return lic, err
+		}
+	}
+	if tag != "" {
+		lic, err = changeLicenseIfMatch(cmd.Context(), client, before.ID, tag, terms)
+	} else {
+		lic, err = changeLicenseAsRead(cmd.Context(), client, before, terms)
+	}
+	if err != nil {
+		return lic, err
+	}
+	for _, name := range added {
+		printStderr(cmd, "added %s as a new feature; if that is a typing mistake, --remove-feature %[1]s undoes it", name)
+	}
+	return lic, nil
 }
 
 func licenseDelete(conn *connection) *cobra.Command {
@@ -175,7 +201,7 @@ func licenseDelete(conn *connection) *cobra.Command {
 		Example:           `  seatlease license delete 7k2m9x4qw8r3tb`,
 		Args:              arguments("LICENSE"),
 		ValidArgsFunction: conn.completeLicense,
-		RunE: conn.asAdmin(func(cmd *cobra.Command, client admin.Client, args []string) error {
+		RunE: conn.onLicense(func(cmd *cobra.Command, client admin.Client, args []string) error {
 			if err := client.DeleteLicense(cmd.Context(), args[0]); err != nil {
 				return err
 			}
@@ -193,7 +219,7 @@ func licenseKey(conn *connection) *cobra.Command {
   seatlease license key 7k2m9x4qw8r3tb --replace`,
 		Args:              arguments("LICENSE"),
 		ValidArgsFunction: conn.completeLicense,
-		RunE: conn.asAdmin(func(cmd *cobra.Command, client admin.Client, args []string) error {
+		RunE: conn.onLicense(func(cmd *cobra.Command, client admin.Client, args []string) error {
 			get := client.Key
 			if replace {
 				get = client.ReplaceKey

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/seatlease/seatlease/cmd/seatlease/internal/admin"
 	"github.com/seatlease/seatlease/internal/api"
 	"github.com/seatlease/seatlease/internal/license"
 )
@@ -23,6 +24,11 @@ func licenseView(lic api.License) view {
 		{"Status:", displayStatus(lic)},
 		{"Seats:", seatsInUse(ownSeats(lic))},
 		{"Expires:", formatTimeOrNever(lic.ExpiresAt)},
+	}...)
+	if lic.MaintenanceUntil != "" {
+		lines = append(lines, []string{"Maintenance:", "builds up to " + lic.MaintenanceUntil})
+	}
+	lines = append(lines, view{
 		{"TTL:", formatSeconds(lic.TTLSeconds)},
 		{"Skew:", formatSeconds(lic.SkewSeconds)},
 		{"Per holder:", holderPolicy(lic)},
@@ -59,10 +65,12 @@ func borrowPolicy(lic api.License) string {
 	return "up to " + formatSeconds(lic.MaxBorrowSeconds)
 }
 
-func licensesView(licenses []api.License, reference string) view {
+func licensesView(licenses []api.License, filter admin.LicenseFilter) view {
 	switch {
-	case len(licenses) == 0 && reference != "":
-		return sentence("No license has the reference %q.", reference)
+	case len(licenses) == 0 && (filter.Search != "" || filter.ExpiresBefore != ""):
+		return sentence("No license matches.")
+	case len(licenses) == 0 && filter.Reference != "":
+		return sentence("No license has the reference %q.", filter.Reference)
 	case len(licenses) == 0:
 		return sentence("No licenses yet. Create one with `seatlease license create --product NAME --seats NUMBER`.")
 	}

@@ -25,8 +25,9 @@ func rootCommand() *cobra.Command {
 		Version:       build.Main.Version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
-	}, serveCommand(), checkCommand(), runCommand(), borrowCommand(), licenseCommand(), leaseCommand(), rulesCommand(), siteCommand(),
-		meterCommand(), tokenCommand(), usageCommand(), exportCommand(), importCommand(), keysCommand(), completionCommand())
+	}, serveCommand(), checkCommand(), runCommand(), borrowCommand(), statusCommand(), licenseCommand(), leaseCommand(), rulesCommand(), siteCommand(),
+		meterCommand(), tokenCommand(), usageCommand(), activityCommand(), webhookCommand(),
+		exportCommand(), importCommand(), keysCommand(), completionCommand())
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageErrorf("%w", err) })
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
 	return root

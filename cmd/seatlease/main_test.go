@@ -44,6 +44,7 @@ func TestScripts(t *testing.T) {
 			"checkout": scriptCheckout,
 			"closed":   scriptClosed,
 			"exits":    scriptExits,
+			"receiver": scriptReceiver,
 			"readenv":  scriptReadEnv,
 			"ready":    scriptReady,
 			"stub":     scriptStub,
@@ -136,6 +137,15 @@ func scriptStub(ts *testscript.TestScript, _ bool, args []string) {
 	}))
 	ts.Defer(server.Close)
 	ts.Setenv("STUB", server.URL)
+}
+
+// receiver NAME STATUS sets a variable to the address of a webhook's receiver that answers so.
+func scriptReceiver(ts *testscript.TestScript, _ bool, args []string) {
+	status, err := strconv.Atoi(args[1])
+	ts.Check(err)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) }))
+	ts.Defer(server.Close)
+	ts.Setenv(args[0], server.URL)
 }
 
 // closed NAME sets a variable to the address of a server that has stopped.

@@ -31,7 +31,7 @@ func meterCommand() *cobra.Command {
 // run job with them.
 func onMeter(conn *connection, cmd *cobra.Command, job func(client admin.Client, license, name string) error) *cobra.Command {
 	cmd.Args, cmd.ValidArgsFunction = arguments("LICENSE", "NAME"), conn.completeLicense
-	cmd.RunE = conn.asAdmin(func(_ *cobra.Command, client admin.Client, args []string) error { return job(client, args[0], args[1]) })
+	cmd.RunE = conn.onLicense(func(_ *cobra.Command, client admin.Client, args []string) error { return job(client, args[0], args[1]) })
 	return cmd
 }
 
@@ -42,6 +42,12 @@ func parseCredits(text string) (int64, error) {
 	}
 	return int64(credits), nil
 }
+
+// These are the service's defaults for a new meter.
+const (
+	defaultRollover      = 3
+	defaultDedupeSeconds = 24 * 60 * 60
+)
 
 func meterSet(conn *connection) *cobra.Command {
 	var daily, period, rollover api.Field[int64]
@@ -56,22 +62,20 @@ func meterSet(conn *connection) *cobra.Command {
 	cmd.Flags().Func("rollover", "a renewal leaves at most this `NUMBER` of periods' credits (default 3)", into(&rollover, given(parseCredits)))
 	cmd.Flags().Func("dedupe", "the `DURATION` after a charge in which the same work is free (default 1d)", into(&window, given(parseSeconds)))
 	return onMeter(conn, cmd, func(client admin.Client, license, name string) error {
-		var plan api.Plan
 		old, err := client.Meter(cmd.Context(), license, name)
-		if err == nil {
-			plan = api.Plan{DailyCredits: old.DailyCredits, PeriodCredits: old.PeriodCredits, RolloverPeriods: &old.RolloverPeriods, DedupeSeconds: &old.DedupeSeconds}
-		} else if problem, ok := errors.AsType[*api.Problem](err); !ok || problem.Code != "not_found" {
+		if admin.IsNotFound(err) {
+			old = api.Meter{RolloverPeriods: defaultRollover, DedupeSeconds: defaultDedupeSeconds}
+		} else if err != nil {
 			return err
 		}
-		daily.Assign(&plan.DailyCredits)
-		period.Assign(&plan.PeriodCredits)
-		if rollover.Given {
-			plan.RolloverPeriods = rollover.Value
-		}
+		wanted := old
+		daily.Assign(&wanted.DailyCredits)
+		period.Assign(&wanted.PeriodCredits)
+		rollover.Assign(&wanted.RolloverPeriods)
 		if window.Given {
-			plan.DedupeSeconds = new(int64(*window.Value))
+			wanted.DedupeSeconds = int64(*window.Value)
 		}
-		meter, err := client.SetMeter(cmd.Context(), license, name, plan)
+		meter, err := setPlanAsRead(cmd.Context(), client, license, name, old, wanted)
 		if err != nil {
 			return err
 		}
@@ -96,12 +100,16 @@ func meterView(m api.Meter) view {
 	}
 	return view{
 		{"Name:", m.Name},
-		{"Plan:", fmt.Sprintf("%d a day, %d a period, up to %d periods' worth", m.DailyCredits, m.PeriodCredits, m.RolloverPeriods)},
+		{"Plan:", describePlan(m)},
 		{"Duplicates:", "free for " + formatSeconds(int(m.DedupeSeconds))},
 		{"Available:", formatBalance(m.Balance)},
 		{"Billed:", total(m.Billed)},
 		{"Unbilled:", total(m.Unbilled)},
 	}
+}
+
+func describePlan(m api.Meter) string {
+	return fmt.Sprintf("%d a day, %d a period, up to %d periods' worth", m.DailyCredits, m.PeriodCredits, m.RolloverPeriods)
 }
 
 func formatBalance(b api.Balance) string {
@@ -115,7 +123,7 @@ func meterList(conn *connection) *cobra.Command {
 		Example:           `  seatlease meter list 7k2m9x4qw8r3tb`,
 		Args:              arguments("LICENSE"),
 		ValidArgsFunction: conn.completeLicense,
-		RunE: conn.asAdmin(func(cmd *cobra.Command, client admin.Client, args []string) error {
+		RunE: conn.onLicense(func(cmd *cobra.Command, client admin.Client, args []string) error {
 			meters, err := client.Meters(cmd.Context(), args[0])
 			if err != nil {
 				return err

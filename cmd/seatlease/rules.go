@@ -24,25 +24,33 @@ func rulesCommand() *cobra.Command {
 }
 
 func rulesShow(conn *connection) *cobra.Command {
-	return &cobra.Command{
+	var tagOnly bool
+	cmd := &cobra.Command{
 		Use:   "show LICENSE",
 		Short: "Print a license's rules, as a file for rules set",
 		Example: `  seatlease rules show 7k2m9x4qw8r3tb > rules.yaml
   seatlease rules show 7k2m9x4qw8r3tb --json`,
 		Args:              arguments("LICENSE"),
 		ValidArgsFunction: conn.completeLicense,
-		RunE: conn.asAdmin(func(cmd *cobra.Command, client admin.Client, args []string) error {
-			rules, err := client.Rules(cmd.Context(), args[0])
+		PreRunE:           func(cmd *cobra.Command, _ []string) error { return refuseBoth(cmd, "etag", "json") },
+		RunE: conn.onLicense(func(cmd *cobra.Command, client admin.Client, args []string) error {
+			rules, tag, err := client.Rules(cmd.Context(), args[0])
 			if err != nil {
 				return err
+			}
+			if tagOnly {
+				return printView(cmd, view{{tag}})
 			}
 			return show(cmd, rules, linesOf(rulesfile.Format(rules)))
 		}),
 	}
+	cmd.Flags().BoolVar(&tagOnly, "etag", false, "print only their tag, for rules set --if-match; get it before you read the rules")
+	return cmd
 }
 
 func rulesSet(conn *connection) *cobra.Command {
-	return &cobra.Command{
+	var tag string
+	cmd := &cobra.Command{
 		Use:   "set LICENSE FILE",
 		Short: "Replace a license's rules with those in a file",
 		Long: `Replace all of a license's rules with those in a file, and print them. FILE is
@@ -65,12 +73,12 @@ not named. To remove all rules, write "groups: []".`,
   echo 'groups: []' | seatlease rules set 7k2m9x4qw8r3tb -`,
 		Args:              licenseAndFile("FILE"),
 		ValidArgsFunction: conn.completeLicenseAndFile,
-		RunE: conn.asAdmin(func(cmd *cobra.Command, client admin.Client, args []string) error {
+		RunE: conn.onLicense(func(cmd *cobra.Command, client admin.Client, args []string) error {
 			file, err := readRules(cmd, args[1])
 			if err != nil {
 				return err
 			}
-			rules, err := client.SetRules(cmd.Context(), args[0], file.Rules)
+			rules, err := setRulesIfMatch(cmd.Context(), client, args[0], tag, file.Rules)
 			if err != nil {
 				return file.Locate(err)
 			}
@@ -78,6 +86,8 @@ not named. To remove all rules, write "groups: []".`,
 			return show(cmd, rules, linesOf(rulesfile.Format(rules)))
 		}),
 	}
+	addIfMatchFlag(cmd, &tag, "from rules show --etag")
+	return cmd
 }
 
 func readRules(cmd *cobra.Command, path string) (*rulesfile.File, error) {

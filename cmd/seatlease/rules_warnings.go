@@ -20,7 +20,7 @@ func warnOfRemovedFeatures(cmd *cobra.Command, client admin.Client, licenseID st
 	if len(removed) == 0 {
 		return
 	}
-	rules, err := client.Rules(cmd.Context(), licenseID)
+	rules, _, err := client.Rules(cmd.Context(), licenseID)
 	if err != nil {
 		printStderr(cmd, "warning: could not check whether the rules name a removed feature: %v", err)
 		return

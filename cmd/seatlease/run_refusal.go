@@ -42,12 +42,12 @@ func plainly(err error) error {
 	return plainError{err, strings.Replace(err.Error(), answer.Error(), words, 1)}
 }
 
-// featureRefusal explains a refusal that is about a feature, a group or a site. It
-// returns "" for any other.
+// featureRefusal explains a refusal that is about a feature, a group, a site or
+// maintenance. It returns "" for any other.
 func featureRefusal(answer *client.Error) string {
 	seats := seatsOfFeature(answer.Feature)
 	switch {
-	case errors.Is(answer, client.ErrFeatureNotLicensed), siteStopped(answer):
+	case errors.Is(answer, client.ErrFeatureNotLicensed), errors.Is(answer, client.ErrMaintenanceExpired), siteStopped(answer):
 		return answer.Detail
 	case errors.Is(answer, client.ErrInvalidRequest):
 		return withoutFieldName(answer.Detail)

@@ -122,7 +122,7 @@ func (k *seatKeeper) checkLostLease(ctx context.Context) error {
 		case siteStopped(err):
 			return nil // Another address may have a seat.
 		case errors.Is(err, client.ErrRevoked), errors.Is(err, client.ErrSuspended), errors.Is(err, client.ErrExpired),
-			errors.Is(err, client.ErrFeatureNotLicensed):
+			errors.Is(err, client.ErrFeatureNotLicensed), errors.Is(err, client.ErrMaintenanceExpired):
 			return err
 		case !errors.Is(err, client.ErrUnavailable):
 			return nil

@@ -89,7 +89,7 @@ func siteList(conn *connection) *cobra.Command {
   seatlease site list 7k2m9x4qw8r3tb --json`,
 		Args:              arguments("LICENSE"),
 		ValidArgsFunction: conn.completeLicense,
-		RunE: conn.asAdmin(func(cmd *cobra.Command, client admin.Client, args []string) error {
+		RunE: conn.onLicense(func(cmd *cobra.Command, client admin.Client, args []string) error {
 			list, err := client.Sites(cmd.Context(), args[0])
 			if err != nil {
 				return err
@@ -113,7 +113,7 @@ still runs, whose seats could then be in use twice.`,
   seatlease site end 7k2m9x4qw8r3tb plant --force`,
 		Args:              arguments("LICENSE", "NAME"),
 		ValidArgsFunction: conn.completeLicense,
-		RunE: conn.asAdmin(func(cmd *cobra.Command, client admin.Client, args []string) error {
+		RunE: conn.onLicense(func(cmd *cobra.Command, client admin.Client, args []string) error {
 			name, err := parseSiteName(args[1])
 			if err != nil {
 				return usageErrorf("NAME: %w", err)

@@ -52,7 +52,7 @@ REQUEST_FILE` + siteFileHelp + "\n\n" + termsHelp,
 			}
 			return checkSiteOrder(cmd, name, order)
 		},
-		RunE: conn.asAdmin(func(cmd *cobra.Command, client admin.Client, args []string) error {
+		RunE: conn.onLicense(func(cmd *cobra.Command, client admin.Client, args []string) error {
 			request, err := readSiteFile(cmd, args[1])
 			if err != nil {
 				return err

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -28,7 +27,8 @@ func addTermsFlags(cmd *cobra.Command, terms *api.Terms) {
 	flags.Func("seats", "the `NUMBER` of seats", into(&terms.Seats, given(parseCount)))
 	flags.Func("name", "`TEXT` for people, such as the customer's name", into(&terms.Name, clearable(parseText)))
 	flags.Func("status", "the `STATUS`: active or suspended", into(&terms.Status, given(parseChoice(license.Active, license.Suspended))))
-	flags.Func("expires", "the last `DATE` (through the end of that day, UTC), a time, or never", into(&terms.ExpiresAt, parseExpiry))
+	flags.Func("expires", "the last `DATE` (through the end of that day, UTC), a time, a duration from now, or never", into(&terms.ExpiresAt, parseExpiry))
+	flags.Func("maintenance-until", "the `DATE` of the last build that may run, or never for any build", into(&terms.MaintenanceUntil, orNever(parseDate)))
 	flags.Func("ttl", "the `DURATION` that a lease lives without a heartbeat", into(&terms.TTLSeconds, clearable(parseSeconds)))
 	flags.Func("skew", "the `DURATION` that a lease still counts after its expiry", into(&terms.SkewSeconds, clearable(parseSeconds)))
 	flags.Func("count-by", "what takes a seat: each `lease|holder`", into(&terms.CountBy, given(parseChoice(license.ByLease, license.ByHolder))))
@@ -58,16 +58,21 @@ func clearable[T any](parse func(string) (T, error)) func(string) (api.Field[T],
 	}
 }
 
-func parseExpiry(text string) (api.Field[time.Time], error) {
-	switch strings.ToLower(strings.TrimSpace(text)) {
-	case "never":
-		return api.Null[time.Time](), nil
-	case "":
-		// If empty meant never, a script with an unset variable would create a license that never expires.
-		return api.Field[time.Time]{}, errors.New("must not be empty; for no expiry, write never")
+// orNever is like given, but the word never clears the field.
+func orNever[T any](parse func(string) (T, error)) func(string) (api.Field[T], error) {
+	return func(text string) (api.Field[T], error) {
+		switch strings.ToLower(strings.TrimSpace(text)) {
+		case "never":
+			return api.Null[T](), nil
+		case "":
+			// If empty meant never, a script with an unset variable would create a license that never expires.
+			return api.Field[T]{}, errors.New("must not be empty; for no expiry, write never")
+		}
+		return given(parse)(text)
 	}
-	return given(parseEnd)(text)
 }
+
+var parseExpiry = orNever(fromNow.parseEnd)
 
 // collectEntitlements adds nothing for an empty value, so one alone clears the list.
 func collectEntitlements(field *api.Field[[]string]) func(string) error {

@@ -18,25 +18,46 @@ import (
 // Without it, a script that reuses a reference by mistake would hand out the key
 // of another product, and no one would notice.
 func warnOfOtherTerms(cmd *cobra.Command, existing api.License, terms api.Terms) {
-	actual, requested := formatTerms(existing), formatTerms(withTerms(existing, terms))
-	changes := featureChanges(terms)
-	for _, name := range slices.Sorted(maps.Keys(changes)) {
-		feature, exists := existing.Features[name]
-		has, wanted := formatFeature(name, feature), formatFeature(name, withFeatureTerms(feature, *changes[name]))
-		if !exists {
-			has, wanted = []formattedTerm{{has[0].flag, "absent"}}, wanted[:1]
-		}
-		actual, requested = append(actual, has...), append(requested, wanted...)
-	}
-	if slices.Equal(actual, requested) {
+	differences := compareLicenses(existing, withTerms(existing, terms))
+	if len(differences) == 0 {
 		return
 	}
 	printStderr(cmd, "warning: license %s already has this reference, and keeps its own terms:", existing.ID)
-	for i, term := range actual {
-		if term != requested[i] {
-			printStderr(cmd, "  --%s is %s, not %s", term.flag, term.value, requested[i].value)
+	for _, d := range differences {
+		printStderr(cmd, "  --%s is %s, not %s", d.flag, d.before, d.after)
+	}
+}
+
+// difference is a term that has two values. It is named by the flag that sets it.
+type difference struct{ flag, before, after string }
+
+func (d difference) String() string {
+	return fmt.Sprintf("%s from %s to %s", d.flag, d.before, d.after)
+}
+
+func compareLicenses(before, after api.License) []difference {
+	differences := compareTerms(formatTerms(before), formatTerms(after))
+	names := slices.AppendSeq(slices.Collect(maps.Keys(before.Features)), maps.Keys(after.Features))
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		differences = append(differences, compareTerms(formatFeature(before, name), formatFeature(after, name))...)
+	}
+	return differences
+}
+
+// compareTerms compares the terms that both lists have, which are in the same order.
+func compareTerms(before, after []formattedTerm) (differences []difference) {
+	for i := range min(len(before), len(after)) {
+		if before[i] != after[i] {
+			differences = append(differences, difference{before[i].flag, before[i].value, after[i].value})
 		}
 	}
+	return differences
+}
+
+// hasTerms reports whether applying the terms would change nothing.
+func hasTerms(lic api.License, terms api.Terms) bool {
+	return len(compareLicenses(lic, withTerms(lic, terms))) == 0
 }
 
 // withTerms returns lic as it would be if the service had applied the terms.
@@ -54,12 +75,29 @@ func withTerms(lic api.License, terms api.Terms) api.License {
 	terms.EarlyReturn.Assign(&lic.EarlyReturn)
 	terms.Entitlements.Assign(&lic.Entitlements)
 	terms.Metadata.Assign(&lic.Metadata)
+	terms.MaintenanceUntil.Assign(&lic.MaintenanceUntil)
+	lic.Features = withFeatureChanges(lic.Features, featureChanges(terms))
 	if terms.ExpiresAt.Given {
 		lic.ExpiresAt = terms.ExpiresAt.Value
 	}
+	lic.Status = cmp.Or(lic.Status, license.Active)
+	lic.CountBy = cmp.Or(lic.CountBy, license.ByLease)
 	lic.TTLSeconds = cmp.Or(lic.TTLSeconds, license.DefaultTTLSeconds)
 	lic.SkewSeconds = cmp.Or(lic.SkewSeconds, license.DefaultSkewSeconds)
 	return lic
+}
+
+func withFeatureChanges(features map[string]api.Feature, changes api.FeatureChanges) map[string]api.Feature {
+	changed := map[string]api.Feature{}
+	maps.Copy(changed, features)
+	for name, terms := range changes {
+		if terms == nil {
+			delete(changed, name)
+		} else {
+			changed[name] = withFeatureTerms(changed[name], *terms)
+		}
+	}
+	return changed
 }
 
 func withFeatureTerms(feature api.Feature, terms api.FeatureTerms) api.Feature {
@@ -86,6 +124,7 @@ func formatTerms(lic api.License) []formattedTerm {
 		{"name", strconv.Quote(lic.Name)},
 		{"status", string(lic.Status)},
 		{"expires", formatExpiry(lic.ExpiresAt)},
+		{"maintenance-until", cmp.Or(lic.MaintenanceUntil, "never")},
 		{"ttl", formatSeconds(lic.TTLSeconds)},
 		{"skew", formatSeconds(lic.SkewSeconds)},
 		{"count-by", string(lic.CountBy)},
@@ -97,7 +136,11 @@ func formatTerms(lic api.License) []formattedTerm {
 	}
 }
 
-func formatFeature(name string, feature api.Feature) []formattedTerm {
+func formatFeature(lic api.License, name string) []formattedTerm {
+	feature, exists := lic.Features[name]
+	if !exists {
+		return []formattedTerm{{"feature " + name, "absent"}}
+	}
 	return []formattedTerm{
 		{"feature " + name, strconv.Itoa(feature.Seats)},
 		{"overdraft " + name, strconv.Itoa(feature.Overdraft)},

@@ -51,7 +51,10 @@ everything, and cannot be limited to one license.`,
 			}
 			return nil
 		},
-		RunE: conn.asAdmin(func(cmd *cobra.Command, client admin.Client, _ []string) error {
+		RunE: conn.asAdmin(func(cmd *cobra.Command, client admin.Client, _ []string) (err error) {
+			if req.License, err = client.Locate(cmd.Context(), req.License); err != nil {
+				return err
+			}
 			token, err := client.CreateToken(cmd.Context(), req)
 			if err != nil {
 				return err
@@ -111,35 +114,4 @@ func tokenRevoke(conn *connection) *cobra.Command {
 			return showSuccess(cmd, sentence("Revoked token %s.", args[0]))
 		}),
 	}
-}
-
-func licenseChanges(conn *connection) *cobra.Command {
-	return &cobra.Command{
-		Use:               "changes LICENSE",
-		Short:             "List who changed a license, newest first",
-		Example:           `  seatlease license changes 7k2m9x4qw8r3tb`,
-		Args:              arguments("LICENSE"),
-		ValidArgsFunction: conn.completeLicense,
-		RunE: conn.asAdmin(func(cmd *cobra.Command, client admin.Client, args []string) error {
-			return showChanges(cmd, client, args[0])
-		}),
-	}
-}
-
-func showChanges(cmd *cobra.Command, client admin.Client, licenseID string) error {
-	changes, err := client.Changes(cmd.Context(), licenseID)
-	if err != nil {
-		return err
-	}
-	lines := view{{"WHEN", "BY", "ACTION", "SUBJECT", "DETAILS"}}
-	for _, c := range changes {
-		if c.Uncertain {
-			c.Action += " (perhaps failed)"
-		}
-		lines = append(lines, []string{formatTime(c.At), c.By, c.Action, orDash(c.Subject), orDash(c.Holder + string(c.Request))})
-	}
-	if len(changes) == 0 {
-		lines = sentence("No changes are on record.")
-	}
-	return show(cmd, api.ChangeList{Changes: changes}, lines)
 }

@@ -32,7 +32,7 @@ the license's own seats, unless --feature names another.
 		Args:              arguments("LICENSE"),
 		ValidArgsFunction: conn.completeLicense,
 		PreRunE:           refuseTwoFormats,
-		RunE: conn.asAdmin(func(cmd *cobra.Command, client admin.Client, args []string) error {
+		RunE: conn.onLicense(func(cmd *cobra.Command, client admin.Client, args []string) error {
 			report, err := client.Usage(cmd.Context(), args[0], feature, from, to)
 			if err != nil {
 				return err

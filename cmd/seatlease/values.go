@@ -69,24 +69,67 @@ var (
 	yearLast  = regexp.MustCompile(`^\d\d?[-/.]\d\d?[-/.]\d{2,4}$`)
 )
 
+// parseDate reads a date, and returns it as the API takes it.
+func parseDate(text string) (string, error) {
+	text = strings.TrimSpace(text)
+	_, err := time.Parse(time.DateOnly, text)
+	switch {
+	case yearLast.MatchString(text):
+		return "", errors.New("day and month could be either way round; write YYYY-MM-DD, such as 2027-01-31")
+	case !yearFirst.MatchString(text):
+		return "", errors.New("must be a date such as 2027-01-31")
+	case err != nil:
+		return "", errors.New("there is no such day; the order is YYYY-MM-DD")
+	}
+	return text, nil
+}
+
+var errNoMoment = errors.New("must be a date such as 2027-01-31, or a time with its zone such as 2027-01-31T17:00:00Z")
+
 // parseEnd reads when something ends. A date includes the whole of that day in UTC.
 func parseEnd(text string) (time.Time, error) {
 	text = strings.TrimSpace(text)
-	switch {
-	case yearLast.MatchString(text):
-		return time.Time{}, errors.New("day and month could be either way round; write YYYY-MM-DD, such as 2027-01-31")
-	case yearFirst.MatchString(text):
-		day, err := time.Parse(time.DateOnly, text)
-		if err != nil {
-			return time.Time{}, errors.New("there is no such day; the order is YYYY-MM-DD")
+	if yearFirst.MatchString(text) || yearLast.MatchString(text) {
+		if _, err := parseDate(text); err != nil {
+			return time.Time{}, err
 		}
-		return day.Add(24*time.Hour - time.Second), nil
+		text += "T23:59:59Z"
 	}
 	moment, err := time.Parse(time.RFC3339, text)
 	if err != nil {
-		return time.Time{}, errors.New("must be a date such as 2027-01-31, or a time with its zone such as 2027-01-31T17:00:00Z")
+		return time.Time{}, errNoMoment
 	}
 	return moment.UTC(), nil
+}
+
+// direction says which way from now a duration counts.
+type direction time.Duration
+
+const (
+	ago     direction = -1
+	fromNow direction = 1
+)
+
+// parseEnd is the function of that name, but also takes a duration. That needs a unit,
+// because 14 could mean days, and 2027 a year.
+func (d direction) parseEnd(text string) (time.Time, error) {
+	if duration, err := parseDuration(text); err == nil && !bareSeconds.MatchString(strings.TrimSpace(text)) {
+		return time.Now().Add(time.Duration(d) * duration).UTC().Truncate(time.Second), nil
+	}
+	moment, err := parseEnd(text)
+	if errors.Is(err, errNoMoment) {
+		err = fmt.Errorf("%w, or a duration with its unit such as 14d", err)
+	}
+	return moment, err
+}
+
+// parseBound reads a bound for a query. A date stays one, since the service knows which end of the day it means.
+func (d direction) parseBound(text string) (string, error) {
+	if date, err := parseDate(text); err == nil {
+		return date, nil
+	}
+	moment, err := d.parseEnd(text)
+	return moment.Format(time.RFC3339Nano), err
 }
 
 func parseChoice[T ~string](choices ...T) func(string) (T, error) {

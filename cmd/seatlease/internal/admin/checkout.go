@@ -3,6 +3,7 @@ package admin
 import (
 	"context"
 	"net/http"
+	"net/url"
 
 	"github.com/seatlease/seatlease/internal/api"
 )
@@ -10,6 +11,18 @@ import (
 // Checkout takes seats with a license's key, and returns the service's answer as it
 // is. Unlike an application's client, it does not verify the token.
 func (c Client) Checkout(ctx context.Context, key, idempotencyKey string, req api.CheckoutRequest) (api.Lease, error) {
-	c.token, c.idempotencyKey = key, idempotencyKey
+	c.token, c.header = key, map[string]string{"Idempotency-Key": idempotencyKey}
 	return fetch[api.Lease](ctx, c, http.MethodPost, "/v1/leases", req, "state")
+}
+
+// Pool returns who holds the seats of the license that has the key, and who waits.
+func (c Client) Pool(ctx context.Context, key string) (pool api.Pool, err error) {
+	c.token = key
+	waiters := []api.Waiter{}
+	leases, err := list(ctx, c, "/v1/pool", url.Values{}, "leases", func(page api.Pool) ([]api.Teammate, string) {
+		pool, waiters = page, append(waiters, page.Waiters...)
+		return page.Leases, page.NextCursor
+	})
+	pool.Leases, pool.Waiters = leases, waiters
+	return pool, err
 }

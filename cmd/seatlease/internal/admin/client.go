@@ -7,6 +7,7 @@ package admin
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -36,7 +37,11 @@ type Client struct {
 	// even though the answer was busy, and a retry would then do it twice.
 	noRetry bool
 
-	idempotencyKey string // of the one request that this copy sends, if it has any
+	// resend is set for a change that its headers make safe to send again when its
+	// answer is lost.
+	resend bool
+
+	header map[string]string // of the one request that this copy sends; empty values are left out
 }
 
 // NewClient returns a client of the service at urls, as [ParseURLs] returns them.
@@ -65,8 +70,8 @@ type answer struct {
 	body   []byte
 }
 
-// call sends a request, and retries it while the service is busy. With a nil body it
-// sends none.
+// call sends a request, and retries it while the service is busy or, with resend, while
+// its answer is lost. With a nil body it sends none.
 func (c Client) call(ctx context.Context, method, path string, body any) (answer, error) {
 	var payload []byte
 	if body != nil {
@@ -77,16 +82,12 @@ func (c Client) call(ctx context.Context, method, path string, body any) (answer
 	}
 	for try := 1; ; try++ {
 		got, err := c.send(ctx, method, path, payload)
-		if err != nil {
-			return answer{}, err
-		}
-		problem := got.problem()
-		if problem == nil {
-			return got, nil
-		}
 		wait := got.retryAfter()
-		if problem.Code != "busy" || c.noRetry || try == maxTries || wait > maxRetryAfter {
-			return answer{}, problem
+		if !c.worthRetrying(got, err) || try == maxTries || wait > maxRetryAfter {
+			if problem := got.problem(); problem != nil {
+				return answer{}, problem
+			}
+			return got, err
 		}
 		select {
 		case <-time.After(wait):
@@ -94,6 +95,39 @@ func (c Client) call(ctx context.Context, method, path string, body any) (answer
 			return answer{}, ctx.Err()
 		}
 	}
+}
+
+func (c Client) worthRetrying(got answer, err error) bool {
+	if problem := got.problem(); problem != nil && problem.Code == "busy" {
+		return !c.noRetry
+	}
+	// A service that has never been reached is more likely a wrong address than a lost answer.
+	return c.resend && (got.status >= http.StatusInternalServerError || err != nil && c.connectedTo.Load() != nil)
+}
+
+// once returns a client whose request takes effect once, however often it is sent.
+func (c Client) once() Client {
+	c.resend, c.header = true, map[string]string{"Idempotency-Key": rand.Text()}
+	return c
+}
+
+// ifMatch returns a client whose request is refused unless the tag is current. An empty
+// tag sets no condition.
+func (c Client) ifMatch(tag string) Client {
+	c.resend, c.header = tag != "", map[string]string{"If-Match": tag}
+	return c
+}
+
+// IsConflict reports whether a change was refused because its tag is no longer current.
+// The change itself may be why, if the answer to an earlier try was lost.
+func IsConflict(err error) bool { return hasCode(err, "changed_meanwhile") }
+
+// IsNotFound reports whether the service said that there is no such thing.
+func IsNotFound(err error) bool { return hasCode(err, "not_found") }
+
+func hasCode(err error, code string) bool {
+	problem, ok := errors.AsType[*api.Problem](err)
+	return ok && problem.Code == code
 }
 
 func (c Client) sendTo(ctx context.Context, address, method, path string, payload []byte) (answer, error) {
@@ -107,8 +141,10 @@ func (c Client) sendTo(ctx context.Context, address, method, path string, payloa
 	if c.token != "" {
 		req.Header.Set("Authorization", "Bearer "+c.token)
 	}
-	if c.idempotencyKey != "" {
-		req.Header.Set("Idempotency-Key", c.idempotencyKey)
+	for name, value := range c.header {
+		if value != "" {
+			req.Header.Set(name, value)
+		}
 	}
 	resp, err := httpClient.Do(req)
 	if err != nil {

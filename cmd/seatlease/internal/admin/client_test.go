@@ -112,7 +112,7 @@ func TestAFailedHandshakeIsPassedOverAndNotTriedAgain(t *testing.T) {
 func TestAnotherServersSuccessIsNotOurs(t *testing.T) {
 	for _, body := range []string{"", "null", "<h1>Sign in</h1>", `{"message":"ok"}`, `{"licenses":7}`} {
 		client := clientOf(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) })
-		_, listErr := client.Licenses(t.Context(), "")
+		_, listErr := client.Licenses(t.Context(), admin.LicenseFilter{})
 		deleteErr := client.DeleteLicense(t.Context(), "license")
 		if !errors.Is(listErr, admin.ErrForeign) || !errors.Is(deleteErr, admin.ErrForeign) {
 			t.Errorf("%q: list gave %v, and delete %v", body, listErr, deleteErr)

@@ -24,9 +24,15 @@ func (c Client) Meter(ctx context.Context, licenseID, name string) (api.Meter, e
 	return fetch[api.Meter](ctx, c, http.MethodGet, meterPath(licenseID, name), nil, "balance")
 }
 
-// SetMeter creates a meter, or replaces its plan.
-func (c Client) SetMeter(ctx context.Context, licenseID, name string, plan api.Plan) (api.Meter, error) {
+// CreateMeter creates a meter, unless the license has one of that name.
+func (c Client) CreateMeter(ctx context.Context, licenseID, name string, plan api.Plan) (api.Meter, error) {
+	c.resend, c.header = true, map[string]string{"If-None-Match": "*"}
 	return fetch[api.Meter](ctx, c, http.MethodPut, meterPath(licenseID, name), plan, "balance")
+}
+
+// ReplacePlan replaces the plan that has the tag.
+func (c Client) ReplacePlan(ctx context.Context, licenseID, name, tag string, plan api.Plan) (api.Meter, error) {
+	return fetch[api.Meter](ctx, c.ifMatch(tag), http.MethodPut, meterPath(licenseID, name), plan, "balance")
 }
 
 // RenewMeter adds a period's credits. If the reference has been counted already,

@@ -8,7 +8,6 @@ import (
 
 	"github.com/seatlease/seatlease/internal/api"
 	"github.com/seatlease/seatlease/internal/lib/jwk"
-	"github.com/seatlease/seatlease/internal/license"
 )
 
 const (
@@ -16,16 +15,7 @@ const (
 	maxPageSize  = "1000"
 )
 
-func licensePath(id string) string { return licensesPath + "/" + escapeSegment(licenseID(id)) }
-
-// licenseID returns the id of a license, given its id or its key. Customers usually
-// quote the key, which must stay out of URLs.
-func licenseID(idOrKey string) string {
-	if key, err := license.ParseKey(idOrKey); err == nil {
-		return key.LicenseID()
-	}
-	return idOrKey
-}
+func licensePath(id string) string { return licensesPath + "/" + escapeSegment(id) }
 
 // escapeSegment escapes one segment of a path. It also escapes dots, because ".."
 // would lead to another route.
@@ -34,8 +24,7 @@ func escapeSegment(id string) string { return strings.ReplaceAll(url.PathEscape(
 // CreateLicense returns a license with its key. If one with that reference
 // exists, it returns that one unchanged, and created is false.
 func (c Client) CreateLicense(ctx context.Context, terms api.NewLicense) (lic api.License, created bool, err error) {
-	c.noRetry = terms.Reference == ""
-	got, err := c.call(ctx, http.MethodPost, licensesPath, terms)
+	got, err := c.once().call(ctx, http.MethodPost, licensesPath, terms)
 	if err != nil {
 		return api.License{}, false, err
 	}
@@ -43,26 +32,14 @@ func (c Client) CreateLicense(ctx context.Context, terms api.NewLicense) (lic ap
 	return lic, got.status == http.StatusCreated, err
 }
 
-// Licenses returns the license with the reference, or every license if that is
-// empty.
-func (c Client) Licenses(ctx context.Context, reference string) ([]api.License, error) {
-	query := url.Values{}
-	if reference != "" {
-		query.Set("reference", reference)
-	}
-	return list(ctx, c, licensesPath, query, "licenses", func(page api.LicenseList) ([]api.License, string) {
-		return page.Licenses, page.NextCursor
-	})
-}
-
 // License returns a license.
 func (c Client) License(ctx context.Context, id string) (api.License, error) {
 	return fetch[api.License](ctx, c, http.MethodGet, licensePath(id), nil, "seats")
 }
 
-// ChangeLicense changes the terms that are given.
-func (c Client) ChangeLicense(ctx context.Context, id string, terms api.Terms) (api.License, error) {
-	return fetch[api.License](ctx, c, http.MethodPatch, licensePath(id), terms, "seats")
+// ChangeLicense changes the terms that are given. With a tag, the license must still have it.
+func (c Client) ChangeLicense(ctx context.Context, id, tag string, terms api.Terms) (api.License, error) {
+	return fetch[api.License](ctx, c.ifMatch(tag), http.MethodPatch, licensePath(id), terms, "seats")
 }
 
 // DeleteLicense deletes a license and ends its leases.
@@ -77,7 +54,7 @@ func (c Client) Key(ctx context.Context, id string) (api.LicenseKey, error) {
 
 // ReplaceKey returns a new key, and ends the leases taken with the old one.
 func (c Client) ReplaceKey(ctx context.Context, id string) (api.LicenseKey, error) {
-	return fetch[api.LicenseKey](ctx, c, http.MethodPost, licensePath(id)+"/key", nil, "key")
+	return fetch[api.LicenseKey](ctx, c.once(), http.MethodPost, licensePath(id)+"/key", nil, "key")
 }
 
 // Audit compares a license's counter with its leases.
@@ -127,4 +104,15 @@ func list[Page, Item any](ctx context.Context, c Client, path string, query url.
 		}
 		query.Set("cursor", cursor)
 	}
+}
+
+// queryOf leaves out empty parameters, which the service refuses or an older one does not know.
+func queryOf(parameters map[string]string) url.Values {
+	query := url.Values{}
+	for name, value := range parameters {
+		if value != "" {
+			query.Set(name, value)
+		}
+	}
+	return query
 }

@@ -12,7 +12,7 @@ const tokensPath = "/v1/admin/tokens"
 
 // CreateToken returns a new token, with its bearer text.
 func (c Client) CreateToken(ctx context.Context, req api.NewToken) (api.Token, error) {
-	c.noRetry, req.License = true, licenseID(req.License)
+	c.noRetry = true
 	return fetch[api.Token](ctx, c, http.MethodPost, tokensPath, req, "token")
 }
 
@@ -38,4 +38,10 @@ func (c Client) Changes(ctx context.Context, licenseID string) ([]api.Change, er
 	return list(ctx, c, path, url.Values{}, "changes", func(page api.ChangeList) ([]api.Change, string) {
 		return page.Changes, page.NextCursor
 	})
+}
+
+// RecentChanges returns the latest few changes to a license, newest first.
+func (c Client) RecentChanges(ctx context.Context, licenseID string) ([]api.Change, error) {
+	page, err := fetch[api.ChangeList](ctx, c, http.MethodGet, licensePath(licenseID)+"/changes", nil, "changes")
+	return page.Changes, err
 }

@@ -25,3 +25,15 @@ func (c Client) Usage(ctx context.Context, licenseID, feature, from, to string) 
 	}
 	return report, err
 }
+
+// ActivityFilter chooses among a license's activity. Any field may be empty.
+type ActivityFilter struct {
+	Holder   string
+	From, To string // dates or times
+}
+
+// ActivityPage returns the page of activity at a cursor, which is empty for the newest.
+func (c Client) ActivityPage(ctx context.Context, licenseID string, filter ActivityFilter, cursor string) (usage.Activity, error) {
+	query := queryOf(map[string]string{"holder": filter.Holder, "from": filter.From, "to": filter.To, "cursor": cursor, "limit": maxPageSize})
+	return fetch[usage.Activity](ctx, c, http.MethodGet, licensePath(licenseID)+"/activity?"+query.Encode(), nil, "entries")
+}

@@ -81,7 +81,7 @@ func (c *checker) newLicenseWithFeatures(ctx context.Context) (api.License, erro
 	}
 	rules := api.Rules{Groups: []api.Group{{Name: cappedGroup, Holders: []string{"*@" + cappedGroup}, Max: groupMax}}}
 	return lic, withRetries(ctx, func() error {
-		_, err := c.admin.SetRules(ctx, lic.ID, rules)
+		_, err := c.admin.SetRules(ctx, lic.ID, "", rules)
 		return err
 	})
 }

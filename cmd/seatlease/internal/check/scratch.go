@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/seatlease/seatlease/cmd/seatlease/internal/admin"
 	"github.com/seatlease/seatlease/internal/api"
 	"github.com/seatlease/seatlease/internal/lib/code"
 )
@@ -84,12 +85,12 @@ func (c *checker) cleanUp(ctx context.Context) (string, error) {
 }
 
 func (c *checker) remove(ctx context.Context, reference string) error {
-	found, err := c.admin.Licenses(ctx, reference)
-	if err != nil || len(found) == 0 {
+	lic, found, err := c.admin.FindLicense(ctx, reference)
+	if err != nil || !found {
 		return err
 	}
-	err = c.admin.DeleteLicense(ctx, found[0].ID)
-	if problem, ok := errors.AsType[*api.Problem](err); ok && problem.Code == "not_found" {
+	err = c.admin.DeleteLicense(ctx, lic.ID)
+	if admin.IsNotFound(err) {
 		return nil // An earlier try deleted it, but its answer was lost.
 	}
 	return err

@@ -1,0 +1,174 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/seatlease/seatlease/cmd/seatlease/internal/admin"
+	"github.com/seatlease/seatlease/cmd/seatlease/internal/licensefile"
+	"github.com/seatlease/seatlease/internal/lib/sheet"
+)
+
+func licenseApply(conn *connection) *cobra.Command {
+	var dryRun bool
+	cmd := &cobra.Command{
+		Use:   "apply FILE",
+		Short: "Create and change licenses from a spreadsheet's CSV",
+		Long: `Create and change licenses from a spreadsheet's CSV, and print their keys as CSV.
+FILE may be - for standard input. Each row is the license with its reference:
+
+  reference,name,product,seats,features,expires_at,metadata.email
+  c-1001,Acme Ltd,cad,10,gui=5 solver=2,2027-01-31,it@acme.example
+
+The other columns are overdraft, status, maintenance_until, entitlements,
+ttl_seconds, skew_seconds, count_by, max_per_holder, max_borrow_seconds and
+early_return. An empty cell changes nothing.
+
+Every row is checked before any is written. If it is interrupted, run it again:
+it does the rest, and prints every key.`,
+		Example: `  seatlease license apply customers.csv --dry-run
+  seatlease license apply customers.csv > keys.csv`,
+		Args:              rawArguments("FILE"),
+		ValidArgsFunction: completeFile,
+		PreRunE: func(cmd *cobra.Command, _ []string) error {
+			if wantsJSON(cmd) {
+				return usageErrorf("apply prints CSV, and has no --json")
+			}
+			return nil
+		},
+		RunE: conn.asAdmin(func(cmd *cobra.Command, client admin.Client, args []string) error {
+			return applyFile(cmd, client, args[0], dryRun)
+		}),
+	}
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "check the file and show each difference, but write nothing")
+	return cmd
+}
+
+func applyFile(cmd *cobra.Command, client admin.Client, path string, dryRun bool) error {
+	file, faults, err := readLicenseFile(cmd, path)
+	if err != nil {
+		return err
+	}
+	steps, err := planSteps(cmd, client, file.Rows)
+	if err != nil {
+		return fmt.Errorf("nothing was written: %w", err)
+	}
+	for _, s := range steps {
+		faults = append(faults, s.check(file)...)
+	}
+	if len(faults) > 0 {
+		printFaults(cmd, faults)
+		return fmt.Errorf("nothing was written; faults in %s: %d", path, len(faults))
+	}
+	if dryRun {
+		printStderr(cmd, "a dry run, so nothing was written: %d to create, %d to change, %d unchanged", count(steps, created), count(steps, changed), count(steps, unchanged))
+		return printView(cmd, differencesView(steps))
+	}
+	return writeAndReport(cmd, client, file, steps)
+}
+
+func readLicenseFile(cmd *cobra.Command, path string) (*licensefile.File, []licensefile.Fault, error) {
+	saved := cmd.InOrStdin()
+	if path != "-" {
+		opened, err := os.Open(path)
+		if err != nil {
+			return nil, nil, err
+		}
+		defer opened.Close()
+		saved = opened
+	}
+	file, faults, err := licensefile.Read(saved)
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return file, faults, nil
+}
+
+// writeAndReport prints the keys of the rows that were done, even if others were not.
+func writeAndReport(cmd *cobra.Command, client admin.Client, file *licensefile.File, steps []*step) error {
+	stopped := writeSteps(cmd, client, steps)
+	var done []*step
+	var refused []licensefile.Fault
+	for _, s := range steps {
+		if s.key != "" {
+			done = append(done, s)
+		} else if s.refusal != nil {
+			refused = append(refused, licensefile.Fault{Row: s.row.Number, Reason: s.refusal.Error()})
+		}
+	}
+	printFaults(cmd, refused)
+	printStderr(cmd, "%d created, %d changed, %d unchanged", count(done, created), count(done, changed), count(done, unchanged))
+	if err := printView(cmd, linesOf(string(keysCSV(done, file.Notes)))); err != nil {
+		return fmt.Errorf("the keys were not written; run it again to get them: %w", err)
+	}
+	switch left := len(steps) - len(done); {
+	case stopped != nil:
+		return fmt.Errorf("stopped with %d of %d rows left; run it again to finish: %w", left, len(steps), stopped)
+	case left > 0:
+		return fmt.Errorf("%d of %d rows were not applied; --dry-run shows what they would change now", left, len(steps))
+	}
+	return nil
+}
+
+const maxFaultsPrinted = 50
+
+func printFaults(cmd *cobra.Command, faults []licensefile.Fault) {
+	slices.SortStableFunc(faults, func(a, b licensefile.Fault) int { return a.Row - b.Row })
+	for i, fault := range faults {
+		if i == maxFaultsPrinted {
+			printStderr(cmd, "and %d more", len(faults)-i)
+			break
+		}
+		printStderr(cmd, "%v", fault)
+	}
+}
+
+func count(steps []*step, wanted outcome) (n int) {
+	for _, s := range steps {
+		if s.outcome == wanted {
+			n++
+		}
+	}
+	return n
+}
+
+func differencesView(steps []*step) (lines view) {
+	for _, s := range steps {
+		action := "change"
+		if s.outcome == created {
+			action = "create"
+		}
+		for _, d := range compareLicenses(s.before, s.after()) {
+			if s.outcome == created {
+				d.before = "-"
+			}
+			lines = append(lines, []string{fmt.Sprint(s.row.Number), s.row.Reference, action, d.flag, d.before, d.after})
+		}
+	}
+	if len(lines) == 0 {
+		return nil
+	}
+	return append(view{{"ROW", "REFERENCE", "ACTION", "TERM", "FROM", "TO"}}, lines...)
+}
+
+// keysCSV has the file's notes too, since a mail merge needs an address.
+func keysCSV(steps []*step, notes []string) []byte {
+	text := sheet.CSV.Text
+	heading := []string{"reference", "name", "product", "id", "key", "result"}
+	for _, key := range notes {
+		heading = append(heading, "metadata."+key)
+	}
+	var rows [][]string
+	for _, s := range steps {
+		lic := s.after()
+		row := []string{text(s.row.Reference), text(lic.Name), text(lic.Product), s.id, s.key, string(s.outcome)}
+		for _, key := range notes {
+			row = append(row, text(lic.Metadata[key]))
+		}
+		rows = append(rows, row)
+	}
+	return sheet.CSV.Encode(heading, rows)
+}

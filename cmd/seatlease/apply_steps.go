@@ -1,0 +1,155 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
+
+	"github.com/seatlease/seatlease/cmd/seatlease/internal/admin"
+	"github.com/seatlease/seatlease/cmd/seatlease/internal/licensefile"
+	"github.com/seatlease/seatlease/internal/api"
+)
+
+// outcome is what applying a row does to its license. Scripts read these words.
+type outcome string
+
+const (
+	created   outcome = "created"
+	changed   outcome = "changed"
+	unchanged outcome = "unchanged"
+)
+
+// step is one row of a file on its way to the service.
+type step struct {
+	row     licensefile.Row
+	before  api.License // as it was read; if there is none, the defaults with no id
+	outcome outcome
+
+	id, key string // once the row is done
+	refusal error  // if the service refused this row alone
+}
+
+func (s *step) after() api.License { return withTerms(s.before, s.row.Terms) }
+
+// planSteps finds each row's license. It asks for each by its reference, because a list
+// may lag behind a run that was just interrupted, and costs as much for a short file.
+func planSteps(cmd *cobra.Command, client admin.Client, rows []licensefile.Row) ([]*step, error) {
+	steps := make([]*step, len(rows))
+	for i, row := range rows {
+		steps[i] = &step{row: row}
+	}
+	return steps, eachStep(cmd, "checked", steps, func(ctx context.Context, s *step) error { return s.plan(ctx, client) })
+}
+
+func (s *step) plan(ctx context.Context, client admin.Client) error {
+	lic, found, err := client.FindLicense(ctx, s.row.Reference)
+	s.before = withTerms(lic, api.Terms{})
+	if s.row.Metadata.Given {
+		// The API replaces all notes at once, and those that the row does not set must stay.
+		notes := map[string]string{}
+		maps.Copy(notes, lic.Metadata)
+		maps.Copy(notes, *s.row.Metadata.Value)
+		s.row.Metadata = api.Value(notes)
+	}
+	switch {
+	case !found:
+		s.outcome = created
+	case hasTerms(lic, s.row.Terms):
+		s.outcome = unchanged
+	default:
+		s.outcome = changed
+	}
+	return err
+}
+
+func (s *step) check(file *licensefile.File) []licensefile.Fault {
+	faults := file.CheckResult(s.row, s.after())
+	if s.after().CountBy != s.before.CountBy && s.before.Used+s.before.Waiting > 0 {
+		faults = append(faults, file.FaultIn(s.row, "count_by", "can change only while no one holds a seat"))
+	}
+	return faults
+}
+
+// writeSteps goes on past a row that is refused. Its error is one that any row would meet.
+func writeSteps(cmd *cobra.Command, client admin.Client, steps []*step) error {
+	return eachStep(cmd, "applied", steps, func(ctx context.Context, s *step) error {
+		err := s.write(ctx, client)
+		if concernsOneRow(err) {
+			s.refusal, err = err, nil
+		}
+		return err
+	})
+}
+
+func concernsOneRow(err error) bool {
+	if problem, ok := errors.AsType[*api.Problem](err); ok {
+		return problem.Status == http.StatusBadRequest || problem.Status == http.StatusNotFound ||
+			problem.Status == http.StatusConflict || problem.Status == http.StatusUnprocessableEntity
+	}
+	exit, ok := errors.AsType[*exitError](err)
+	return ok && exit.status == exitConflict
+}
+
+func (s *step) write(ctx context.Context, client admin.Client) error {
+	switch s.outcome {
+	case created:
+		return s.create(ctx, client)
+	case changed:
+		if _, err := changeLicenseAsRead(ctx, client, s.before, s.row.Terms); err != nil {
+			return err
+		}
+	case unchanged:
+	}
+	key, err := client.Key(ctx, s.before.ID)
+	s.id, s.key = s.before.ID, key.Key
+	return err
+}
+
+func (s *step) create(ctx context.Context, client admin.Client) error {
+	lic, isNew, err := client.CreateLicense(ctx, s.row.NewLicense)
+	if err != nil {
+		return err
+	}
+	if !isNew {
+		if !hasTerms(lic, s.row.Terms) {
+			return conflict("the license", "someone created it, and this row would change "+listDifferences(compareLicenses(lic, withTerms(lic, s.row.Terms))))
+		}
+		s.before, s.outcome = lic, unchanged
+	}
+	s.id, s.key = lic.ID, lic.Key
+	return nil
+}
+
+// parallelRows hides the network's latency, and leaves the service room for checkouts.
+const parallelRows = 8
+
+// eachStep does a job for each step until one fails, and says every second how far it has come.
+func eachStep(cmd *cobra.Command, verb string, steps []*step, job func(context.Context, *step) error) error {
+	var done atomic.Int64
+	progress := rate.Sometimes{Interval: time.Second}
+	progress.Do(func() {}) // A short file needs no report.
+	jobs, running := errgroup.WithContext(cmd.Context())
+	jobs.SetLimit(parallelRows)
+	for _, s := range steps {
+		jobs.Go(func() error {
+			if running.Err() != nil {
+				return context.Cause(running)
+			}
+			// A request that is under way may finish, so that its row is reported as it is.
+			if err := job(cmd.Context(), s); err != nil {
+				return err
+			}
+			done.Add(1)
+			progress.Do(func() { printStderr(cmd, "%s %d of %d rows", verb, done.Load(), len(steps)) })
+			return nil
+		})
+	}
+	return jobs.Wait()
+}

@@ -1,0 +1,117 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/seatlease/seatlease/cmd/seatlease/internal/admin"
+	"github.com/seatlease/seatlease/cmd/seatlease/internal/rulesfile"
+	"github.com/seatlease/seatlease/internal/api"
+)
+
+// The writes in this file depend on what was read before them. When one is refused, it reads
+// again: a retry after a lost answer is refused because of its own change, which is no conflict.
+
+// exitConflict is the status that says "try again" in sysexits.h.
+const exitConflict = exitNoSeat
+
+func addIfMatchFlag(cmd *cobra.Command, tag *string, source string) {
+	cmd.Flags().Func("if-match", "change nothing, and exit with 75, unless this `TAG` is still current: "+source, into(tag, parseNonBlank))
+}
+
+func conflict(subject, detail string) error {
+	return &exitError{exitConflict, fmt.Errorf("%s changed meanwhile, so nothing was written: %s", subject, detail)}
+}
+
+func listDifferences(differences []difference) string {
+	var parts []string
+	for _, d := range differences {
+		parts = append(parts, d.String())
+	}
+	if len(parts) == 0 {
+		return "it has been changed back since"
+	}
+	return strings.Join(parts, "; ")
+}
+
+// describeLatest says who last made that kind of change. It is for a tag that was given,
+// which does not tell what its owner saw.
+func describeLatest(ctx context.Context, client admin.Client, licenseID, action string) string {
+	changes, _ := client.RecentChanges(ctx, licenseID) // The conflict is worth reporting without them.
+	i := slices.IndexFunc(changes, func(c api.Change) bool { return c.Action == action })
+	if i < 0 {
+		return "the tag is not the current one"
+	}
+	return fmt.Sprintf("the latest change, by %s at %s, is %s", changes[i].By, formatTime(changes[i].At), changeDetails(changes[i]))
+}
+
+// changeLicenseAsRead changes a license if it is still as it was read.
+func changeLicenseAsRead(ctx context.Context, client admin.Client, before api.License, terms api.Terms) (api.License, error) {
+	lic, clashes, err := tryChange(ctx, client, before.ID, before.ETag, terms)
+	if clashes {
+		err = conflict("the license", listDifferences(compareLicenses(before, lic)))
+	}
+	return lic, err
+}
+
+func changeLicenseIfMatch(ctx context.Context, client admin.Client, id, tag string, terms api.Terms) (api.License, error) {
+	lic, clashes, err := tryChange(ctx, client, id, tag, terms)
+	if clashes {
+		err = conflict("the license", describeLatest(ctx, client, id, "changeLicense"))
+	}
+	return lic, err
+}
+
+// tryChange returns the license as it is afterwards, and whether someone else's change kept this one out.
+func tryChange(ctx context.Context, client admin.Client, id, tag string, terms api.Terms) (lic api.License, clashes bool, err error) {
+	if lic, err = client.ChangeLicense(ctx, id, tag, terms); !admin.IsConflict(err) {
+		return lic, false, err
+	}
+	lic, err = client.License(ctx, id)
+	return lic, err == nil && !hasTerms(lic, terms), err
+}
+
+func setRulesIfMatch(ctx context.Context, client admin.Client, licenseID, tag string, wanted api.Rules) (api.Rules, error) {
+	rules, err := client.SetRules(ctx, licenseID, tag, wanted)
+	if !admin.IsConflict(err) {
+		return rules, err
+	}
+	// The service stores names in lower case, and patterns match in any.
+	if rules, _, err = client.Rules(ctx, licenseID); err != nil || strings.EqualFold(rulesfile.Format(rules), rulesfile.Format(wanted)) {
+		return rules, err
+	}
+	return rules, conflict("the rules", describeLatest(ctx, client, licenseID, "setRules"))
+}
+
+// setPlanAsRead gives a meter the plan of wanted. If before has no name, there was no such meter.
+func setPlanAsRead(ctx context.Context, client admin.Client, licenseID, name string, before, wanted api.Meter) (meter api.Meter, err error) {
+	plan := api.Plan{DailyCredits: wanted.DailyCredits, PeriodCredits: wanted.PeriodCredits, RolloverPeriods: &wanted.RolloverPeriods, DedupeSeconds: &wanted.DedupeSeconds}
+	if before.Name == "" {
+		meter, err = client.CreateMeter(ctx, licenseID, name, plan)
+	} else {
+		meter, err = client.ReplacePlan(ctx, licenseID, name, before.ETag, plan)
+	}
+	if !admin.IsConflict(err) {
+		return meter, err
+	}
+	if meter, err = client.Meter(ctx, licenseID, name); err != nil || slices.Equal(formatPlan(meter), formatPlan(wanted)) {
+		return meter, err
+	}
+	if before.Name == "" {
+		return meter, conflict("the meter", "someone created it, with "+describePlan(meter))
+	}
+	return meter, conflict("the meter", listDifferences(compareTerms(formatPlan(before), formatPlan(meter))))
+}
+
+func formatPlan(m api.Meter) []formattedTerm {
+	return []formattedTerm{
+		{"daily", fmt.Sprint(m.DailyCredits)},
+		{"period", fmt.Sprint(m.PeriodCredits)},
+		{"rollover", fmt.Sprint(m.RolloverPeriods)},
+		{"dedupe", formatSeconds(int(m.DedupeSeconds))},
+	}
+}

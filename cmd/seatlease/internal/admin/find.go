@@ -1,0 +1,70 @@
+package admin
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/seatlease/seatlease/internal/api"
+	"github.com/seatlease/seatlease/internal/license"
+)
+
+// LicenseFilter chooses licenses. The zero value chooses all.
+type LicenseFilter struct {
+	Reference     string
+	Search        string // words, an id or a key
+	ExpiresBefore string // a date or a time
+}
+
+// Licenses returns the licenses that a filter chooses, oldest first.
+func (c Client) Licenses(ctx context.Context, filter LicenseFilter) ([]api.License, error) {
+	if key, err := license.ParseKey(filter.Search); err == nil {
+		filter.Search = key.LicenseID() // A key must stay out of URLs.
+	}
+	query := queryOf(map[string]string{"reference": filter.Reference, "search": filter.Search, "expires_before": filter.ExpiresBefore})
+	return list(ctx, c, licensesPath, query, "licenses", func(page api.LicenseList) ([]api.License, string) {
+		return page.Licenses, page.NextCursor
+	})
+}
+
+// FindLicense returns the license that has a reference, even one that is spelled like an id.
+func (c Client) FindLicense(ctx context.Context, reference string) (lic api.License, found bool, err error) {
+	licenses, err := c.Licenses(ctx, LicenseFilter{Reference: reference})
+	if len(licenses) == 0 {
+		return lic, false, err
+	}
+	return licenses[0], true, nil
+}
+
+// Locate takes a license's id, key or reference, and returns what the other methods take
+// as its id. It asks the service only about text that a path cannot carry.
+func (c Client) Locate(ctx context.Context, typed string) (string, error) {
+	if key, err := license.ParseKey(typed); err == nil {
+		return c.locateKey(ctx, typed, key.LicenseID()), nil
+	}
+	// A gateway may decode a path, and then take a slash or dots for a way to another route.
+	if !strings.ContainsAny(typed, `/\%`) && typed != "." && typed != ".." {
+		return typed, nil
+	}
+	lic, found, err := c.FindLicense(ctx, typed)
+	if err == nil && !found {
+		err = &api.Problem{Status: http.StatusNotFound, Code: "not_found", Detail: "No license has this id or reference."}
+	}
+	return lic.ID, err
+}
+
+// locateKey returns the id in a key, which must itself stay out of URLs. If no license has
+// that id, the text may be a reference, such as a SHA-1 hash. A search for its start, which
+// in a key is no secret, finds that. Failures are left for the next request to report.
+func (c Client) locateKey(ctx context.Context, typed, id string) string {
+	if _, err := c.License(ctx, id); !IsNotFound(err) {
+		return id
+	}
+	typed = strings.TrimSpace(typed)
+	similar, _ := c.Licenses(ctx, LicenseFilter{Search: string([]rune(typed)[:len(id)-1])})
+	if i := slices.IndexFunc(similar, func(lic api.License) bool { return lic.Reference == typed }); i >= 0 {
+		return similar[i].ID
+	}
+	return id
+}

@@ -1,0 +1,159 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/seatlease/seatlease/cmd/seatlease/internal/admin"
+	"github.com/seatlease/seatlease/internal/api"
+	"github.com/seatlease/seatlease/internal/webhook"
+)
+
+func webhookCommand() *cobra.Command {
+	conn := new(connection)
+	cmd := group(&cobra.Command{
+		Use:   "webhook",
+		Short: "Have events sent to your own systems",
+		Long:  "Have events sent to your own systems.\n\n" + connectionHelp,
+		Example: `  seatlease webhook add https://example.com/seatlease
+  seatlease webhook test 4c8e2g6j0m3p`,
+	}, webhookAdd(conn), webhookList(conn), webhookDelete(conn), webhookTest(conn), webhookDeliveries(conn))
+	conn.addFlags(cmd)
+	addJSONFlag(cmd)
+	return cmd
+}
+
+var parseEventType = parseChoice(webhook.LicenseChanged, webhook.LicenseExpiring, webhook.LicenseExpired, webhook.PoolFull, webhook.MeterEmpty, webhook.SiteSilent)
+
+func webhookAdd(conn *connection) *cobra.Command {
+	var events []webhook.Type
+	cmd := &cobra.Command{
+		Use:   "add URL",
+		Short: "Add a webhook, and print its secret this once",
+		Long: `Add a webhook, and print its secret this once. The types of event are
+license.changed, license.expiring, license.expired, pool.full, meter.empty and
+site.silent.`,
+		Example: `  seatlease webhook add https://example.com/seatlease
+  seatlease webhook add https://example.com/sales --event pool.full --event license.expiring`,
+		Args: arguments("URL"),
+		RunE: conn.asAdmin(func(cmd *cobra.Command, client admin.Client, args []string) error {
+			hook, err := client.CreateWebhook(cmd.Context(), api.NewWebhook{URL: strings.TrimSpace(args[0]), Events: events})
+			if err != nil {
+				return err
+			}
+			return show(cmd, hook, view{
+				{"ID:", hook.ID}, {"URL:", hook.URL}, {"Events:", eventsCell(hook)},
+				{"Secret:", hook.Secret}, {"It cannot be shown again."},
+			})
+		}),
+	}
+	cmd.Flags().Func("event", "a `TYPE` of event to send (repeatable; default: all)", func(text string) error {
+		event, err := parseEventType(text)
+		events = append(events, event)
+		return err
+	})
+	return cmd
+}
+
+func eventsCell(hook api.Webhook) string {
+	var names []string
+	for _, event := range hook.Events {
+		names = append(names, string(event))
+	}
+	return cmp.Or(strings.Join(names, " "), "all")
+}
+
+func webhookList(conn *connection) *cobra.Command {
+	return &cobra.Command{
+		Use:     "list",
+		Short:   "List webhooks, oldest first",
+		Example: `  seatlease webhook list`,
+		Args:    arguments(),
+		RunE: conn.asAdmin(func(cmd *cobra.Command, client admin.Client, _ []string) error {
+			list, err := client.Webhooks(cmd.Context())
+			if err != nil {
+				return err
+			}
+			lines := view{{"ID", "CREATED", "EVENTS", "URL"}}
+			for _, hook := range list.Webhooks {
+				lines = append(lines, []string{hook.ID, formatTime(hook.CreatedAt), eventsCell(hook), hook.URL})
+			}
+			if len(list.Webhooks) == 0 {
+				lines = sentence("No webhooks yet. Add one with `seatlease webhook add URL`.")
+			}
+			return show(cmd, list, lines)
+		}),
+	}
+}
+
+func webhookDelete(conn *connection) *cobra.Command {
+	return &cobra.Command{
+		Use:     "delete ID",
+		Short:   "Delete a webhook",
+		Example: `  seatlease webhook delete 4c8e2g6j0m3p`,
+		Args:    arguments("ID"),
+		RunE: conn.asAdmin(func(cmd *cobra.Command, client admin.Client, args []string) error {
+			if err := client.DeleteWebhook(cmd.Context(), args[0]); err != nil {
+				return err
+			}
+			return showSuccess(cmd, sentence("Deleted webhook %s.", args[0]))
+		}),
+	}
+}
+
+func webhookTest(conn *connection) *cobra.Command {
+	return &cobra.Command{
+		Use:     "test ID",
+		Short:   "Send a test event now",
+		Long:    "Send a test event now. The exit status is 1 if the receiver does not take it.",
+		Example: `  seatlease webhook test 4c8e2g6j0m3p`,
+		Args:    arguments("ID"),
+		RunE: conn.asAdmin(func(cmd *cobra.Command, client admin.Client, args []string) error {
+			test, err := client.TestWebhook(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			if !test.Delivered {
+				return cmp.Or(show(cmd, test, nil), fmt.Errorf("the test event was not delivered: %s", test.Failure))
+			}
+			return show(cmd, test, sentence("The receiver took the test event."))
+		}),
+	}
+}
+
+func webhookDeliveries(conn *connection) *cobra.Command {
+	return &cobra.Command{
+		Use:     "deliveries ID",
+		Short:   "List the events that a webhook has not taken, newest first",
+		Example: `  seatlease webhook deliveries 4c8e2g6j0m3p`,
+		Args:    arguments("ID"),
+		RunE: conn.asAdmin(func(cmd *cobra.Command, client admin.Client, args []string) error {
+			deliveries, err := client.Deliveries(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			return show(cmd, api.DeliveryList{Deliveries: deliveries}, deliveriesView(deliveries))
+		}),
+	}
+}
+
+func deliveriesView(deliveries []api.Delivery) view {
+	if len(deliveries) == 0 {
+		return sentence("No event is waiting, and none has been given up.")
+	}
+	lines := view{{"ID", "WHEN", "EVENT", "LICENSE", "TRIES", "NEXT TRY", "FAILURE"}}
+	for _, d := range deliveries {
+		var event webhook.Event
+		_ = json.Unmarshal(d.Event, &event) // The other columns are worth showing without it.
+		next := "given up"
+		if d.NextTryAt != nil {
+			next = formatTime(*d.NextTryAt)
+		}
+		lines = append(lines, []string{d.ID, formatTime(event.Timestamp), string(event.Type), orDash(event.Data.ID), fmt.Sprint(d.Tries), next, orDash(d.Failure)})
+	}
+	return lines
+}
