@@ -108,7 +108,7 @@ func writeAndReport(cmd *cobra.Command, client admin.Client, file *licensefile.F
 	case stopped != nil:
 		return fmt.Errorf("stopped with %d of %d rows left; run it again to finish: %w", left, len(steps), stopped)
 	case left > 0:
-		return fmt.Errorf("%d of %d rows were not applied; --dry-run shows what they would change now", left, len(steps))
+		return fmt.Errorf("%d of %d rows failed, and the others are done; --dry-run shows what is left to change", left, len(steps))
 	}
 	return nil
 }
@@ -166,7 +166,7 @@ func keysCSV(steps []*step, notes []string) []byte {
 		lic := s.after()
 		row := []string{text(s.row.Reference), text(lic.Name), text(lic.Product), s.id, s.key, string(s.outcome)}
 		for _, key := range notes {
-			row = append(row, text(lic.Metadata[key]))
+			row = append(row, text(lic.Metadata[noteKey(lic, key)]))
 		}
 		rows = append(rows, row)
 	}

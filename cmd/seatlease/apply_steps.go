@@ -3,8 +3,11 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"net/http"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -55,7 +58,9 @@ func (s *step) plan(ctx context.Context, client admin.Client) error {
 		// The API replaces all notes at once, and those that the row does not set must stay.
 		notes := map[string]string{}
 		maps.Copy(notes, lic.Metadata)
-		maps.Copy(notes, *s.row.Metadata.Value)
+		for key, value := range *s.row.Metadata.Value {
+			notes[noteKey(lic, key)] = value
+		}
 		s.row.Metadata = api.Value(notes)
 	}
 	switch {
@@ -67,6 +72,18 @@ func (s *step) plan(ctx context.Context, client admin.Client) error {
 		s.outcome = changed
 	}
 	return err
+}
+
+// noteKey returns the license's own spelling of a key, since a heading's letter case does not count.
+func noteKey(lic api.License, key string) string {
+	if _, exists := lic.Metadata[key]; !exists {
+		for _, own := range slices.Sorted(maps.Keys(lic.Metadata)) {
+			if strings.EqualFold(own, key) {
+				return own
+			}
+		}
+	}
+	return key
 }
 
 func (s *step) check(file *licensefile.File) []licensefile.Fault {
@@ -108,6 +125,11 @@ func (s *step) write(ctx context.Context, client admin.Client) error {
 	case unchanged:
 	}
 	key, err := client.Key(ctx, s.before.ID)
+	if problem, ok := errors.AsType[*api.Problem](err); ok && problem.Code == "internal" {
+		// A key whose signing secret is gone can never be shown, and must not hold up the other rows.
+		s.refusal = fmt.Errorf("the license has the row's terms, but its key could not be read: %w", err)
+		return nil
+	}
 	s.id, s.key = s.before.ID, key.Key
 	return err
 }

@@ -80,11 +80,19 @@ func setRulesIfMatch(ctx context.Context, client admin.Client, licenseID, tag st
 	if !admin.IsConflict(err) {
 		return rules, err
 	}
-	// The service stores names in lower case, and patterns match in any.
-	if rules, _, err = client.Rules(ctx, licenseID); err != nil || strings.EqualFold(rulesfile.Format(rules), rulesfile.Format(wanted)) {
+	if rules, _, err = client.Rules(ctx, licenseID); err != nil || formatRules(rules) == formatRules(wanted) {
 		return rules, err
 	}
 	return rules, conflict("the rules", describeLatest(ctx, client, licenseID, "setRules"))
+}
+
+// formatRules spells groups' names as the service stores them, so that the texts can be compared.
+func formatRules(rules api.Rules) string {
+	rules.Groups = slices.Clone(rules.Groups)
+	for i := range rules.Groups {
+		rules.Groups[i].Name = strings.ToLower(strings.TrimSpace(rules.Groups[i].Name))
+	}
+	return rulesfile.Format(rules)
 }
 
 // setPlanAsRead gives a meter the plan of wanted. If before has no name, there was no such meter.

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -94,22 +95,22 @@ func (v *vendor) license(reference string) api.License {
 
 func TestAChangeBetweenAReadAndItsWriteIsKeptAndNamed(t *testing.T) {
 	v := newVendor(t)
-	v.NewLicense(1, `"reference":"c1"`)
+	id := v.NewLicense(1, `"reference":"c1"`).ID
 
 	v.beforeNextWrite("PATCH", "/licenses/c1", `{"features":{"gui":{"seats":9}}}`)
 	_, stderr := v.seatlease(75, "", "license", "update", "c1", "--feature", "gui=2")
 	expect.Contains(t, stderr, "changed meanwhile", "feature gui from absent to 9")
 	expect.Equal(t, v.license("c1").Features["gui"].Seats, 9)
 
-	v.beforeNextWrite("PUT", "/licenses/c1/meters/renders", `{"period_credits":100}`)
-	_, stderr = v.seatlease(75, "", "meter", "set", "c1", "renders", "--daily", "5")
+	v.beforeNextWrite("PUT", "/licenses/"+id+"/meters/renders", `{"period_credits":100}`)
+	_, stderr = v.seatlease(75, "", "meter", "set", id, "renders", "--daily", "5")
 	expect.Contains(t, stderr, "someone created it", "100 a period")
 
-	v.beforeNextWrite("PUT", "/licenses/c1/meters/renders", `{"period_credits":5000}`)
-	_, stderr = v.seatlease(75, "", "meter", "set", "c1", "renders", "--daily", "5")
+	v.beforeNextWrite("PUT", "/licenses/"+id+"/meters/renders", `{"period_credits":5000}`)
+	_, stderr = v.seatlease(75, "", "meter", "set", id, "renders", "--daily", "5")
 	expect.Contains(t, stderr, "period from 100 to 5000")
 
-	stdout, _ := v.seatlease(0, "", "meter", "set", "c1", "renders", "--daily", "5")
+	stdout, _ := v.seatlease(0, "", "meter", "set", id, "renders", "--daily", "5")
 	expect.Contains(t, stdout, "5 a day, 5000 a period")
 }
 
@@ -131,15 +132,16 @@ func TestAStaleTagIsRefusedWithTheLatestChange(t *testing.T) {
 
 func TestALostAnswerIsNeitherAConflictNorASecondChange(t *testing.T) {
 	for action, args := range map[string][]string{
-		"replaceKey":    {"license", "key", "c1", "--replace"},
-		"changeLicense": {"license", "update", "c1", "--feature", "gui=2", "--expires", "14d"},
-		"setMeter":      {"meter", "set", "c1", "renders", "--daily", "5"},
-		"setRules":      {"rules", "set", "c1", "-", "--if-match"},
+		"replaceKey":    {"license", "key", "--replace"},
+		"changeLicense": {"license", "update", "--feature", "gui=2", "--expires", "14d"},
+		"setMeter":      {"meter", "set", "renders", "--daily", "5"},
+		"setRules":      {"rules", "set", "-", "--if-match"},
 	} {
 		t.Run(action, func(t *testing.T) {
 			t.Parallel()
 			v := newVendor(t)
 			lic := v.NewLicense(1, `"reference":"c1"`)
+			args := slices.Insert(args, 2, lic.ID)
 			if action == "setRules" {
 				args = append(args, v.Admin("GET", "/licenses/c1/rules", "").Header.Get("ETag"))
 			}

@@ -39,7 +39,7 @@ func parseReference(cell string) (string, error) {
 
 var (
 	thousandsOrFraction = regexp.MustCompile(`^\d{1,3}[.,]\d{3}$`)
-	wholeNumber         = regexp.MustCompile(`^\+?(\d+|\d{1,3}(?:[ '’\x{a0}\x{202f}]\d{3})+)(?:[.,]0+)?$`)
+	wholeNumber         = regexp.MustCompile(`^\+?(\d+|\d{1,3}(?:[ '’]\d{3})+)(?:[.,]0+)?$`)
 	notDigit            = regexp.MustCompile(`\D`)
 )
 
@@ -92,7 +92,7 @@ func parseEntitlements(cell string) (names []string, err error) {
 }
 
 var (
-	spacedEquals = regexp.MustCompile(`[\s\x{a0}]*=[\s\x{a0}]*`)
+	spacedEquals = regexp.MustCompile(`\s*=\s*`)
 	errFeatures  = errors.New("is not a list such as gui=5 solver=2")
 )
 

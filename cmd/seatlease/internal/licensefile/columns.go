@@ -72,7 +72,7 @@ func note(key string) column {
 }
 
 // columnNamed finds a column whatever the letter case, and with spaces or dashes for
-// underscores. The key of a note keeps its case, as the service tells keys apart by it.
+// underscores.
 func columnNamed(heading string) (column, error) {
 	if heading == "" {
 		return column{}, nil
@@ -84,7 +84,7 @@ func columnNamed(heading string) (column, error) {
 		if _, err := parseText(key); err != nil {
 			return column{}, fmt.Errorf("%.80q %w", heading, err)
 		}
-		return note(strings.TrimSpace(key)), nil
+		return note(strings.ToLower(strings.TrimSpace(key))), nil
 	}
 	name := strings.Join(strings.Fields(strings.ToLower(strings.ReplaceAll(heading, "-", " "))), "_")
 	var known []string

@@ -22,7 +22,7 @@ const maxFileBytes = 32 << 20
 // File is the licenses of a spreadsheet.
 type File struct {
 	Rows  []Row
-	Notes []string // the keys of its metadata columns, in order
+	Notes []string // the keys of its metadata columns, in order and in lower case
 
 	columns []column
 }

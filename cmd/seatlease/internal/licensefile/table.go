@@ -22,7 +22,8 @@ func (r record) isEmpty() bool {
 	return !r.badQuote && !slices.ContainsFunc(r.cells, func(cell string) bool { return cell != "" })
 }
 
-var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+// plainSpacing also replaces no-break spaces, which would make two references of what looks like one.
+var plainSpacing = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\u202f", " ")
 
 // findTable returns the header, which is the first row that has a cell named reference,
 // and the rows below it. The separator is the one that makes such a cell.
@@ -30,7 +31,7 @@ func findTable(text string) (header record, below []record, err error) {
 	if strings.ContainsRune(text, 0) {
 		return header, nil, errors.New(`is not text; save the spreadsheet as "CSV UTF-8"`)
 	}
-	text = lineEnds.Replace(text)
+	text = plainSpacing.Replace(text)
 	for _, separator := range ",;\t" {
 		records := split(text, separator)
 		i := slices.IndexFunc(records, func(r record) bool {
