@@ -65,7 +65,7 @@ func TestDurationsAreShownAsTheyAreTyped(t *testing.T) {
 func TestADurationCountsFromNowAndNeedsItsUnit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) { // The clock stands at the start of 2000.
 		testParser(t, fromNow.parseBound, map[string]string{
-			"14d": "2000-01-15T00:00:00Z", " 1d12h ": "2000-01-02T12:00:00Z", "2027-01-31": "2027-01-31",
+			"14d": "2000-01-15T00:00:00Z", "  1d12h  ": "2000-01-02T12:00:00Z", "2027-01-31": "2027-01-31",
 			"2027-01-31T17:00:00+01:00": "2027-01-31T16:00:00Z",
 		}, map[string]string{"14": "its unit", "0": "its unit", "20270131": "its unit", "-2h": "its unit", "01/02/2027": "either way"})
 		testParser(t, ago.parseBound, map[string]string{"2h": "1999-12-31T22:00:00Z"}, nil)
