@@ -43,12 +43,6 @@ func parseCredits(text string) (int64, error) {
 	return int64(credits), nil
 }
 
-// These are the service's defaults for a new meter.
-const (
-	defaultRollover      = 3
-	defaultDedupeSeconds = 24 * 60 * 60
-)
-
 func meterSet(conn *connection) *cobra.Command {
 	var daily, period, rollover api.Field[int64]
 	var window api.Field[int]
@@ -64,7 +58,7 @@ func meterSet(conn *connection) *cobra.Command {
 	return onMeter(conn, cmd, func(client admin.Client, license, name string) error {
 		old, err := client.Meter(cmd.Context(), license, name)
 		if admin.IsNotFound(err) {
-			old = api.Meter{RolloverPeriods: defaultRollover, DedupeSeconds: defaultDedupeSeconds}
+			old = api.Meter{RolloverPeriods: api.DefaultRolloverPeriods, DedupeSeconds: api.DefaultDedupeSeconds}
 		} else if err != nil {
 			return err
 		}

@@ -64,6 +64,9 @@ func adminRoute[In, Out any](s *Service, api huma.API, role access.Role, op huma
 		next(huma.WithValue(ctx, adminRequestKey{}, v))
 	}}
 	route(api, adminToken, op, func(ctx context.Context, in *In) (*Out, error) {
+		if path, ok := any(in).(interface{ setLicense(id string) }); ok {
+			path.setLicense(adminRequestOf(ctx).change.License)
+		}
 		out, err := handler(ctx, in)
 		if op.Method != http.MethodGet {
 			s.recordChange(ctx, reflect.ValueOf(in).Elem().FieldByName("Body"), err)

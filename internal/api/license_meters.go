@@ -44,9 +44,10 @@ type Plan struct {
 	DedupeSeconds   *int64 `json:"dedupe_seconds,omitempty" minimum:"1" maximum:"31622400" doc:"How long after a charge the same work is free. Default: 86,400."`
 }
 
+// The defaults of a [Plan].
 const (
-	defaultRolloverPeriods = 3
-	defaultDedupeSeconds   = 24 * 60 * 60
+	DefaultRolloverPeriods = 3
+	DefaultDedupeSeconds   = 24 * 60 * 60
 )
 
 // Meter is a meter as administrators see it.
@@ -102,8 +103,8 @@ func (s *Service) setMeter(ctx context.Context, in *setMeterInput) (*tagged[Mete
 	view, previous, err := s.Meters.SetPlan(ctx, in.id(), meter.Plan{
 		DailyCredits:    in.Body.DailyCredits,
 		PeriodCredits:   in.Body.PeriodCredits,
-		RolloverPeriods: cmp.Or(orZero(in.Body.RolloverPeriods), defaultRolloverPeriods),
-		DedupeSeconds:   cmp.Or(orZero(in.Body.DedupeSeconds), defaultDedupeSeconds),
+		RolloverPeriods: cmp.Or(orZero(in.Body.RolloverPeriods), DefaultRolloverPeriods),
+		DedupeSeconds:   cmp.Or(orZero(in.Body.DedupeSeconds), DefaultDedupeSeconds),
 	}, in.condition())
 	if previous != (meter.Plan{}) {
 		replaced(ctx, Plan{previous.DailyCredits, previous.PeriodCredits, &previous.RolloverPeriods, &previous.DedupeSeconds})

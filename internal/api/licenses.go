@@ -50,11 +50,8 @@ type LicensePath struct {
 	ID string `path:"id" doc:"The license's id, or its reference."`
 }
 
-// Resolve implements [huma.Resolver]. The license was looked up when the token was checked.
-func (p *LicensePath) Resolve(ctx huma.Context) []error {
-	p.ID = adminRequestOf(ctx.Context()).change.License
-	return nil
-}
+// setLicense replaces what was typed with the id that the token was checked against.
+func (p *LicensePath) setLicense(id string) { p.ID = id }
 
 type createLicenseInput struct {
 	Repeatable

@@ -87,7 +87,10 @@ func TestAReferenceServesAsAnID(t *testing.T) {
 			path := "/licenses/" + url.PathEscape(reference)
 			expect.Equal(t, apitest.Read[api.License](s.Admin("PATCH", path, `{"seats":2}`).Is(200)).ID, lic.ID)
 			s.Admin("DELETE", path+"/leases/"+s.Seat(lic, "ada").ID, "").Is(204)
-			expect.Equal(t, len(s.Actions(lic)), 3)
+			s.Admin("PUT", path+"/meters/renders", `{}`).Is(200)
+			s.Admin("PUT", path+"/rules", `{}`).Is(200)
+			s.Admin("POST", path+"/key", "").Is(200)
+			expect.Equal(t, len(s.Actions(lic)), 6)
 
 			limited := newToken(s, "viewer", reference)
 			expect.Equal(t, limited.License, lic.ID)

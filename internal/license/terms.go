@@ -76,10 +76,10 @@ const (
 	DefaultSkewSeconds = 5
 )
 
+// These are small, because every heartbeat reads the license, and every token carries the entitlements.
 const (
-	// Every heartbeat reads the license, and every token carries the entitlements.
-	maxMetadataBytes    = 4096
-	maxEntitlementBytes = 2048
+	MaxMetadataBytes    = 4096
+	MaxEntitlementBytes = 2048
 )
 
 var lastExpiry = table.At(time.Date(9999, 12, 31, 23, 59, 59, 999e6, time.UTC))
@@ -118,7 +118,7 @@ func checkMetadata(metadata map[string]string) error {
 		}
 		size += len(name) + len(value)
 	}
-	return checkSize("metadata", size, maxMetadataBytes)
+	return checkSize("metadata", size, MaxMetadataBytes)
 }
 
 func checkEntitlements(entitlements []string) error {
@@ -129,7 +129,7 @@ func checkEntitlements(entitlements []string) error {
 		}
 		size += len(name)
 	}
-	return checkSize("entitlements", size, maxEntitlementBytes)
+	return checkSize("entitlements", size, MaxEntitlementBytes)
 }
 
 func checkName(field, name string) error {

@@ -38,12 +38,8 @@ func (l limits) check(file *File, row Row) (faults []Fault) {
 	return faults
 }
 
-// These are limits of the service that its schema cannot express.
-const (
-	maxNotes            = 64
-	maxMetadataBytes    = 4096
-	maxEntitlementBytes = 2048
-)
+// maxNotes is in the schema too, which sees only the notes of a row and not those that they join.
+const maxNotes = 64
 
 // CheckResult returns what is wrong with a license as it would be after a row was applied.
 func (f *File) CheckResult(row Row, lic api.License) (faults []Fault) {
@@ -61,15 +57,15 @@ func (f *File) CheckResult(row Row, lic api.License) (faults []Fault) {
 	if len(lic.Features) > license.MaxFeatures {
 		refuse("features", "would make %d features, and a license may have %d", len(lic.Features), license.MaxFeatures)
 	}
-	if size := len(strings.Join(lic.Entitlements, "")); size > maxEntitlementBytes {
-		refuse("entitlements", "has %d bytes, and may have %d", size, maxEntitlementBytes)
+	if size := len(strings.Join(lic.Entitlements, "")); size > license.MaxEntitlementBytes {
+		refuse("entitlements", "has %d bytes, and may have %d", size, license.MaxEntitlementBytes)
 	}
 	size := 0
 	for key, value := range lic.Metadata {
 		size += len(key) + len(value)
 	}
-	if size > maxMetadataBytes || len(lic.Metadata) > maxNotes {
-		refuse("metadata", "would have %d notes of %d bytes in all, and may have %d of %d bytes", len(lic.Metadata), size, maxNotes, maxMetadataBytes)
+	if size > license.MaxMetadataBytes || len(lic.Metadata) > maxNotes {
+		refuse("metadata", "would have %d notes of %d bytes in all, and may have %d of %d bytes", len(lic.Metadata), size, maxNotes, license.MaxMetadataBytes)
 	}
 	return faults
 }
