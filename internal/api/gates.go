@@ -2,6 +2,8 @@ package api
 
 import (
 	"context"
+	"fmt"
+	"time"
 
 	"github.com/seatlease/seatlease/internal/lib/gate"
 	"github.com/seatlease/seatlease/internal/license"
@@ -31,4 +33,13 @@ func (b Bearer) enterWithKey(ctx context.Context, g *gate.Gate) (key license.Key
 		leave, err = g.Enter(ctx, key.Reveal())
 	}
 	return key, leave, err
+}
+
+// gateRetryAfter is about how long DynamoDB takes to seat those who are under way. A crowd
+// that came back sooner would be refused again, and its back-off would grow past the rush's end.
+const gateRetryAfter = 5 * time.Second
+
+func explainFullGate(e *gate.FullError) Problem {
+	detail := fmt.Sprintf("Too many requests are under way: at most %v. Keep any lease, and retry after Retry-After.", e)
+	return Problem{Status: 503, Code: "busy", Detail: detail, retryAfter: gateRetryAfter}
 }

@@ -128,7 +128,7 @@ func explain(err error) Problem {
 		return Problem{Status: 402, Code: "insufficient_credits", Detail: detail, Daily: &b.Daily, Subscription: &b.Subscription, Available: &b.Available}
 	}
 	if full, ok := errors.AsType[*gate.FullError](err); ok {
-		return Problem{Status: 503, Code: "busy", Detail: fmt.Sprintf("Too many requests are under way: at most %v. Keep any lease, and retry after Retry-After.", full)}
+		return explainFullGate(full)
 	}
 	for _, m := range meanings {
 		if errors.Is(err, m.err) {

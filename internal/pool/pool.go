@@ -61,7 +61,7 @@ func New(t table.Table, licenses *license.Store, now func() time.Time, recorder 
 		Queue:       cmp.Or(limits.Queue, MaxQueue),
 		SmallPool:   cmp.Or(limits.SmallPool, leasePage),
 	}}
-	p.rounds = batch.NewQueue(maxChanges, p.round)
+	p.rounds = batch.NewQueue(maxChanges, p.sharedRound)
 	return p
 }
 

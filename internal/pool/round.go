@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
+	"github.com/seatlease/seatlease/internal/lib/jitter"
 	"github.com/seatlease/seatlease/internal/table"
 )
 
@@ -79,6 +81,23 @@ func (p *Pools) resolve(ctx context.Context, licenseID string, req request) (las
 		}
 	})
 	return last, err
+}
+
+// These give a throttled partition time to earn the units of a full transaction.
+const (
+	sharedRoundTries = 5
+	sharedRoundPause = 50 * time.Millisecond // doubling, with full jitter
+)
+
+// sharedRound runs a round, and again while the store is busy if several requests share it.
+// Otherwise they would all go to the back of a rush, and come back as a crowd that has backed off.
+func (p *Pools) sharedRound(ctx context.Context, licenseID string, requests []request) ([]answer, error) {
+	for try := 1; ; try++ {
+		answers, err := p.round(ctx, licenseID, requests)
+		if len(requests) == 1 || !errors.Is(err, table.ErrBusy) || try == sharedRoundTries || jitter.Sleep(ctx, sharedRoundPause<<(try-1)) != nil {
+			return answers, err
+		}
+	}
 }
 
 func (p *Pools) round(ctx context.Context, licenseID string, requests []request) ([]answer, error) {

@@ -108,7 +108,7 @@ func TestACutOffPassGoesOnAndThenIdleLicensesAreLeftAlone(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
 		sleepUntilMidnight()
 		var licenses []api.License
-		for range 10 {
+		for range 18 {
 			licenses = append(licenses, longLicense(s, 1))
 			work(s, licenses[len(licenses)-1], "ada")
 		}
@@ -133,7 +133,7 @@ func TestACutOffPassGoesOnAndThenIdleLicensesAreLeftAlone(t *testing.T) {
 		_, err := s.Service.Reap(ctx)
 		expect.OK(t, err)
 		s.Store.Intercept(nil)
-		expect.Equal(t, touched(), slices.Sorted(slices.Values([]string{licenses[8].ID, licenses[9].ID})))
+		expect.Equal(t, touched(), slices.Sorted(slices.Values([]string{licenses[16].ID, licenses[17].ID})))
 		expect.Equal(t, touched(), nil)
 
 		time.Sleep(3 * day)
