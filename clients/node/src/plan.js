@@ -183,7 +183,8 @@ export class Plan {
     if (this.#settings.isFinal) return this.#settings.isFinal(error) ? error : undefined;
     if (isVendorsWord(error) || is(error, 'lease_idle')) return error;
     // A bad token says nothing about the license, once a good one has shown that the built-in keys are right.
-    if (!this.lease && !(this.#granted ? isPassing(error) : is(error, 'unavailable'))) return error;
+    const isWorthRetrying = this.#granted ? this.lease || isPassing(error) : is(error, 'unavailable');
+    if (!isWorthRetrying) return error;
     const claims = this.#granted?.left() === 0 ? this.#granted.claims : undefined;
     // A second's difference is allowed, because `iat` and the lifetime are each rounded down.
     const endedBy = (/** @type {number | undefined} */ expiry) => claims && expiry && expiry - claims.exp <= 1;

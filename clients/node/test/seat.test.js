@@ -55,6 +55,13 @@ test("an aborted acquire rejects with the signal's reason, and releases what it 
   await Promise.all([service.next('release'), assert.rejects(acquiring, RangeError)]);
 });
 
+test('a wait that ends in a bad token fails, and releases the seat', async (t) => {
+  const service = await startService(t);
+  service.queues = true;
+  const acquiring = new Client({ ...service.options, product: 'viewer' }).acquire({ wait: true, signal: AbortSignal.timeout(20_000) });
+  await Promise.all([service.next('release'), assert.rejects(acquiring, { kind: 'invalid_token' })]);
+});
+
 test("acquire's signal has no hold on the seat, and disposing releases it", async (t) => {
   const service = await startService(t);
   const cancel = new AbortController();

@@ -10,6 +10,7 @@ import { text } from 'node:stream/consumers';
 export const KEY = '79ppy35mrscf1xm5sv8j';
 export const SECRET = 'the-secret-of-the-lease';
 export const LIFETIME = 600_000;
+const PLACE = { id: 'lease', secret: SECRET, position: 1, expires_in: 600 };
 
 const { publicKey, privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
 export const PEM = publicKey.export({ type: 'spki', format: 'pem' }).toString();
@@ -29,6 +30,7 @@ export async function startService(t) {
     const body = JSON.parse((await text(request)) || '{}');
     server.emit(request.method === 'DELETE' ? 'release' : request.url?.endsWith('/heartbeat') ? 'heartbeat' : 'checkout', body);
     if (request.method === 'DELETE') response.writeHead(204).end();
+    else if (service.queues && request.url === '/v1/leases') response.writeHead(202).end(JSON.stringify(PLACE));
     else if (!service.silent) response.end(JSON.stringify({ id: 'lease', secret: SECRET, token: token(body.nonce) }));
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -38,6 +40,8 @@ export async function startService(t) {
     options: { urls: url, key: KEY, product: 'editor', publicKeys: PEM },
     /** While this is true, only releases are answered. */
     silent: false,
+    /** While this is true, a checkout is queued, and its first heartbeat gets the seat. */
+    queues: false,
     /** Resolves with the body of the next such request. @param {'checkout' | 'heartbeat' | 'release'} kind */
     next: async (kind) => (await once(server, kind))[0],
   };
