@@ -25,7 +25,8 @@ export function cleanKey(typed) {
 export function cleanUrls(typed) {
   const urls = [typed ?? []].flat().map((item) => {
     const text = String(item).trim();
-    demand(/^https?:\/\//i.test(text) && URL.canParse(text), `the address "${text}" must be a URL that starts with https:// or http://`);
+    const shown = text.replace(/.*@/s, '...@'); // What comes before an @ may be a password.
+    demand(/^https?:\/\//i.test(text) && URL.canParse(text), `the address "${shown}" must be a URL that starts with https:// or http://`);
     const url = new URL(text);
     demand(!url.username && !url.password && !url.search && !url.hash, `the address of ${url.host} must have no user, query or fragment`);
     return url.origin + url.pathname.replace(/\/+$/, '');

@@ -18,6 +18,7 @@ test("a mistake in a client's options is named", async (t) => {
   /** @type {[object, RegExp][]} */
   const mistakes = [
     [{ urls: 'licenses.example.com' }, /starts with https/],
+    [{ urls: 'ada:pass/word@licenses.example.com' }, /^the address "...@licenses.example.com"/],
     [{ urls: [] }, /urls/],
     [{ product: ' ' }, /product/],
     [{ publicKeys: undefined }, /publicKeys/],
