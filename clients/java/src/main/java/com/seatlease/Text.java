@@ -36,7 +36,7 @@ final class Text {
 
     static String cleanAddress(String typed) {
         String address = trim(typed).replaceAll("/+$", "");
-        String withoutPassword = typed.replaceFirst("[^/]*@", "...@");
+        String withoutPassword = typed.replaceFirst("(?s).*@", "...@");
         require(address.matches("(?i)https?://[^@?#]+") && URI.create(address).getHost() != null && URI.create(address).getPort() < 65536,
                 "the address \"" + withoutPassword + "\" must be https:// or http:// and a host, with no user or query");
         return address;

@@ -66,7 +66,7 @@ class InputTest {
     void printingShowsNoSecret() {
         SeatleaseClient client = SeatleaseClient.builder().addresses("https://example.com").publicKeys(PEM).product("editor")
                 .licenseKey("5ecret").build();
-        Exception refusal = assertThrows(IllegalArgumentException.class, () -> Text.cleanAddress("https://ada:5ecret@example.com"));
+        Exception refusal = assertThrows(IllegalArgumentException.class, () -> Text.cleanAddress("https://ada:5ecret/5ecret@example.com"));
         for (Object printed : List.of(client, refusal, new Lease("id", "5ecret", null, null, 0, 0, 0, 0))) {
             assertFalse(printed.toString().contains("5ecret"), printed.toString());
         }
