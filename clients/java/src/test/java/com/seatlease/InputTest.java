@@ -22,6 +22,7 @@ class InputTest {
     @Test
     void aKeyIsTakenAsPeopleTypeIt() {
         assertEquals("ab011c", Text.cleanKey("\ufeff AB\u2013O\u00a0I-l\u200bc\r\n"));
+        assertEquals("ab", Text.cleanKey("a\u2053\u207b\u208b\u2212b"));
         assertNull(Text.cleanKey(" - "));
         assertNull(Text.cleanKey("abu"));
     }
