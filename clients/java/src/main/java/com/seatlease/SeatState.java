@@ -154,7 +154,7 @@ final class SeatState {
         }
         boolean isFinal = error.is(Kind.LEASE_IDLE, Kind.LEASE_REVOKED, Kind.LICENSE_SUSPENDED, Kind.LICENSE_EXPIRED,
                 Kind.FEATURE_NOT_LICENSED, Kind.MAINTENANCE_EXPIRED);
-        return isFinal || isUntrusted() ? giveUp(error) : retry();
+        return isFinal || token == null && !error.is(Kind.UNAVAILABLE) ? giveUp(error) : retry();
     }
 
     private long checkoutFailed() {

@@ -87,6 +87,16 @@ class SeatStateTest {
         assertEquals(State.ENDED, stateAfter(1));
     }
 
+    @Test
+    void aWaiterWhoseHeartbeatIsRefusedGivesUp() {
+        SeatState waiter = new SeatState(clock, new AcquireOptions().waitInQueue(), GRACE);
+        waiter.nextStep(false);
+        waiter.apply(new Outcome(new Lease("id", "secret", null, null, 1, 0, TTL, clock.now() + TTL), null));
+        waiter.nextStep(false);
+        waiter.apply(new Outcome(null, new SeatleaseException(Kind.INVALID_CREDENTIALS, "unknown secret")));
+        assertEquals(State.ENDED, waiter.check().state());
+    }
+
     private void grant() {
         Token token = Text.parse("{\"sub\":\"id\",\"iat\":1000,\"exp\":1180}", Token.class);
         Service service = new Service("https://licenses.example.com", "vendor", false);
