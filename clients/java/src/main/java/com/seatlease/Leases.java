@@ -74,11 +74,11 @@ final class Leases {
     }
 
     /** Says whether the lease is settled, so that another try would be of no use. */
-    boolean release(Lease lease) throws InterruptedException {
+    boolean release(Lease lease, long limit) throws InterruptedException {
         // One idempotency key gives the same id and secret everywhere, so at another service this could end the lease that replaced it.
         try {
             Request request = new Request("DELETE", lease.path(), lease.secret(), null, null);
-            addresses.call(Route.only(lease.service()), Http.TIMEOUT, (address, timeout) -> Http.send(address, request, null, timeout));
+            addresses.call(Route.only(lease.service()), limit, (address, timeout) -> Http.send(address, request, null, timeout));
             return true;
         } catch (SeatleaseException e) {
             return !e.isPassing();

@@ -183,9 +183,10 @@ public final class Seat implements AutoCloseable {
             }
         }
         try {
-            if (!release()) {
+            // Half of the time is kept for the second try, in case the first is never answered.
+            if (!release(RELEASE_TIMEOUT / 2)) {
                 Thread.sleep(Pauses.SHORTEST);
-                release();
+                release(RELEASE_TIMEOUT);
             }
         } catch (InterruptedException e) {
             // The time is up, and the lease lapses by itself.
@@ -221,12 +222,12 @@ public final class Seat implements AutoCloseable {
     }
 
     /** Says whether the service no longer counts anything for this seat. */
-    private boolean release() throws InterruptedException {
+    private boolean release(long timeout) throws InterruptedException {
         Checkout unanswered = state.unansweredCheckout();
         if (unanswered != null) {
             perform(unanswered);
         }
-        return state.lease() == null ? state.unansweredCheckout() == null : leases.release(state.lease());
+        return state.lease() == null ? state.unansweredCheckout() == null : leases.release(state.lease(), timeout);
     }
 
     /** Releases a lease in the background, because its service may be down. */
@@ -234,7 +235,7 @@ public final class Seat implements AutoCloseable {
         releasers.removeIf(thread -> !thread.isAlive());
         releasers.add(Threads.start("release", () -> {
             try {
-                leases.release(lease);
+                leases.release(lease, RELEASE_TIMEOUT);
             } catch (InterruptedException e) {
                 // The time is up, and the lease lapses by itself.
             }

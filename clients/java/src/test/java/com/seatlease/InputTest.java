@@ -12,7 +12,7 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 class InputTest {
-    private static final String PEM = """
+    static final String PEM = """
             -----BEGIN PUBLIC KEY-----
             MFkwEwYHKoZIzj0CAQYIKoZIzj0DAQcDQgAEp6G1iTWBc9EmPyAn1QyZBbGWtk4S
             fa5abFQDo0Z6PuezT98CzqrpeSxj9r7mhACK8xnGxhVhGkTQYyH5g8eXmQ==
