@@ -68,6 +68,10 @@ final class Leases {
         try {
             return new Outcome(renew(heartbeat), null);
         } catch (SeatleaseException e) {
+            if (e.is(Kind.INVALID_REQUEST) && heartbeat.idleSeconds() != null) {
+                // A service from before idleness refuses the field, which must not cost the seat.
+                return perform(new Heartbeat(heartbeat.lease(), null, heartbeat.idempotencyKey(), heartbeat.timeout()));
+            }
             boolean givenUp = e.isStoppedSite() || e.isPassing() && hasRunOut(heartbeat.lease());
             return givenUp && addresses.knowsOtherThan(heartbeat.lease().service()) ? move(heartbeat, e) : new Outcome(null, e);
         }
