@@ -82,7 +82,8 @@ internal sealed class SeatPlan(Clock clock, Router router, double grace,
             return;
         }
         Pause(Timing.Renewal(grant.Deadline - clock.Now, scatter: step is CheckoutStep || error is not null));
-        (verified, deadline, lapsedAt, error) = (grant, grant.Deadline, null, null);
+        (verified, deadline, error) = (grant, grant.Deadline, null);
+        if (clock.Now < deadline) lapsedAt = null; // A lease that ran out on its way here earns no new grace period.
     }
 
     public void Failed(Step step, SeatleaseException failure)

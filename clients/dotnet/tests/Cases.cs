@@ -18,6 +18,19 @@ internal static class Cases
         Equal(ErrorKind.Lapsed, plan.Look().Error?.Kind);
     }
 
+    public static void ARenewalThatArrivesExpiredGivesNoMoreGrace()
+    {
+        var (plan, time) = HeldPlan();
+        time.Pass(180);
+        Equal(SeatState.Lapsed, plan.Look().State);
+        var (step, brief) = (plan.Next()!, plan.Counted! with { Sent = 180, Lifetime = 2 });
+        time.Pass(5);
+        plan.Succeeded(step, brief);
+        Equal(SeatState.Lapsed, plan.Look().State);
+        time.Pass(25);
+        Equal(ErrorKind.Lapsed, plan.Look().Error?.Kind);
+    }
+
     public static void SettingTheClockBackGainsNoTime()
     {
         var (plan, time) = HeldPlan();
