@@ -26,8 +26,14 @@ internal sealed class Clock(TimeProvider time)
         {
             lock (gate)
             {
-                var monotonic = Monotonic;
-                var offset = (Wall - DateTimeOffset.UnixEpoch).TotalSeconds - monotonic;
+                double monotonic, offset;
+                do
+                {
+                    // If this thread is held up between the two clocks, that would pass for a jump, so it reads them again.
+                    monotonic = Monotonic;
+                    offset = (Wall - DateTimeOffset.UnixEpoch).TotalSeconds - monotonic;
+                }
+                while (Monotonic - monotonic > Tolerance / 2);
                 if (offset - lastOffset is > Tolerance and var jump) jumped += jump;
                 lastOffset = offset;
                 return monotonic + jumped;

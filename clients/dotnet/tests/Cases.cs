@@ -41,6 +41,15 @@ internal static class Cases
         Equal(SeatState.Lapsed, plan.Look().State);
     }
 
+    public static void AThreadThatIsHeldUpBetweenTheClocksLosesNoTime()
+    {
+        var (plan, time) = HeldPlan();
+        time.Stall = 5;
+        plan.Look();
+        time.Pass(174);
+        Equal(SeatState.Held, plan.Look().State);
+    }
+
     public static void IdlenessCountsFromTheFirstUseAndIncludesSleep()
     {
         var (plan, time) = HeldPlan();

@@ -12,12 +12,18 @@ internal sealed class FakeTime : TimeProvider
 {
     public double Monotonic { get; set; }
     public double Wall { get; set; }
+    public double Stall { get; set; } // This much passes during the next reading of the wall clock.
 
     public override long TimestampFrequency => 1000;
 
     public override long GetTimestamp() => (long)(Monotonic * 1000);
 
-    public override DateTimeOffset GetUtcNow() => DateTimeOffset.UnixEpoch.AddYears(56).AddSeconds(Wall);
+    public override DateTimeOffset GetUtcNow()
+    {
+        Pass(Stall);
+        Stall = 0;
+        return DateTimeOffset.UnixEpoch.AddYears(56).AddSeconds(Wall);
+    }
 
     public void Pass(double seconds) => (Monotonic, Wall) = (Monotonic + seconds, Wall + seconds);
 }
