@@ -124,8 +124,9 @@ internal sealed class Transport(Clock clock, Func<HttpMessageHandler> newHandler
 
     private static string Explain(Address address, HttpResponseMessage response, byte[] body) => response switch
     {
-        { Headers.Location: { } target } =>
-            $"{address.Url} redirects to {target}, and a license key follows no redirect. Correct the address, or sign in to the network.",
+        // A sign-in page may put what does not belong in a log into the query.
+        { Headers.Location: { } target } => $"{address.Url} redirects to {target.OriginalString.Split('?', '#')[0]}, "
+            + "and a license key follows no redirect. Correct the address, or sign in to the network.",
         { StatusCode: HttpStatusCode.BadRequest } when body.AsSpan().IndexOf("HTTPS"u8) >= 0 =>
             $"{address.Url} expects HTTPS. Start its address with https://.",
         _ => $"HTTP {(int)response.StatusCode} from {address.Url} is not the license service's answer. A proxy, gateway or sign-in page may be in the way.",

@@ -1,3 +1,4 @@
+using System.Net;
 using System.Security.Cryptography;
 using System.Threading.Channels;
 
@@ -148,6 +149,14 @@ internal static class Cases
         Equal("POST DELETE", string.Join(' ', service.Requests));
         Equal((true, false, ErrorKind.Closed), (seat.Ended.IsCancellationRequested, seat.MarkInUse(), seat.Status.Error?.Kind));
         Equal((SeatState.Held, SeatState.Ended), (await heard.Reader.ReadAsync(), await heard.Reader.ReadAsync()));
+    }
+
+    public static async Task ARedirectsQueryIsNotShown()
+    {
+        var service = new FakeService { NextAnswer = new(HttpStatusCode.Found) { Headers = { Location = new("https://a.example/in?s=1") } } };
+        Task pool = service.Client().GetPoolAsync();
+        await pool.ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
+        Equal(true, pool.Exception?.InnerException?.Message.Contains("redirects to https://a.example/in, and"));
     }
 
     public static async Task PrintingShowsNoSecret()

@@ -39,6 +39,7 @@ internal sealed class FakeService : HttpMessageHandler
     public ConcurrentQueue<string> Requests { get; } = [];
     public TaskCompletionSource Asked { get; } = new(TaskCreationOptions.RunContinuationsAsynchronously);
     public bool HangsOnce { get; set; }
+    public HttpResponseMessage? NextAnswer { get; set; }
 
     public SeatleaseClient Client(Action<SeatStatus>? onChange = null) =>
         new(new() { Addresses = ["http://127.0.0.1:1"], PublicKeys = Pem, Product = "cad", LicenseKey = Key, OnChange = onChange },
@@ -51,6 +52,8 @@ internal sealed class FakeService : HttpMessageHandler
         Asked.TrySetResult();
         // A real answer never comes at once, and one that did would hide an await that returns to the UI thread.
         await Task.Delay(hang ? Timeout.Infinite : 5, cancellationToken).ConfigureAwait(false);
+        (var answer, NextAnswer) = (NextAnswer, null);
+        if (answer is not null) return answer;
         if (request.Method == HttpMethod.Delete) return new(HttpStatusCode.NoContent);
         if (request.RequestUri!.AbsolutePath.StartsWith("/v1/meters", StringComparison.Ordinal)) return Ok(new { available = 7 });
         var body = await request.Content!.ReadFromJsonAsync<JsonElement>(cancellationToken).ConfigureAwait(false);
