@@ -84,7 +84,8 @@ internal sealed class Api
     public Task ReleaseAsync(Grant grant, bool onlyThere, CancellationToken cancellation)
     {
         var request = new Request(HttpMethod.Delete, grant.Path, grant.Secret, GrantedBy: grant.From);
-        return Router.CallAsync(new(grant.From, onlyThere),
+        // Half of the time is kept for a second try, in case this one is never answered.
+        return Router.CallAsync(new(grant.From, onlyThere, Timeout: Timing.ReleaseTimeout / 2),
             (address, timeout) => transport.SendAsync<NoContent>(address, request, timeout, cancellation));
     }
 

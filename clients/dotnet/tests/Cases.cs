@@ -159,6 +159,15 @@ internal static class Cases
         Equal(true, pool.Exception?.InnerException?.Message.Contains("redirects to https://a.example/in, and"));
     }
 
+    public static async Task AReleaseThatGetsNoAnswerIsRepeated()
+    {
+        var service = new FakeService();
+        var seat = await service.Client().AcquireAsync();
+        service.HangsOnce = true;
+        await seat.DisposeAsync();
+        Equal("POST DELETE DELETE", string.Join(' ', service.Requests));
+    }
+
     public static async Task PrintingShowsNoSecret()
     {
         var client = new FakeService().Client();
