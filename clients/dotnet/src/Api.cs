@@ -70,7 +70,20 @@ internal sealed class Api
         }
     }
 
-    public Task<Grant> HeartbeatAsync(Grant grant, double timeout, long idleSeconds, CancellationToken cancellation) =>
+    public async Task<Grant> HeartbeatAsync(Grant grant, double timeout, long idleSeconds, CancellationToken cancellation)
+    {
+        try
+        {
+            return await RenewAsync(grant, timeout, idleSeconds, cancellation).ConfigureAwait(false);
+        }
+        catch (SeatleaseException error) when (error.Kind is ErrorKind.InvalidRequest && idleSeconds > 0)
+        {
+            // A service from before idleness refuses the field, which must not cost the seat.
+            return await RenewAsync(grant, timeout, 0, cancellation).ConfigureAwait(false);
+        }
+    }
+
+    private Task<Grant> RenewAsync(Grant grant, double timeout, long idleSeconds, CancellationToken cancellation) =>
         Router.CallAsync(new(grant.From, PassesOn: error => error.IsStoppedSite, Timeout: timeout), async (address, timeout) =>
         {
             var (nonce, sent) = (NewRandom(), clock.Now);

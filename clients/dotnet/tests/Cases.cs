@@ -1,4 +1,5 @@
 using System.Net;
+using System.Net.Http.Json;
 using System.Security.Cryptography;
 using System.Threading.Channels;
 
@@ -166,6 +167,16 @@ internal static class Cases
         service.HangsOnce = true;
         await seat.DisposeAsync();
         Equal("POST DELETE DELETE", string.Join(' ', service.Requests));
+    }
+
+    public static async Task AServiceThatRefusesIdlenessStillRenews()
+    {
+        var refusal = JsonContent.Create(new { status = 400, code = "invalid_request", request_id = "r" });
+        var service = new FakeService { NextAnswer = new(HttpStatusCode.BadRequest) { Content = refusal } };
+        var api = new Api(new() { Addresses = ["http://127.0.0.1:1"], PublicKeys = FakeService.Pem, Product = "cad", LicenseKey = "" },
+            new(new FakeTime()), () => service);
+        var renewed = await api.HeartbeatAsync(new("l1", "secret", new("url", null), null), 10, idleSeconds: 5, CancellationToken.None);
+        Equal(180, renewed.Lifetime);
     }
 
     public static async Task PrintingShowsNoSecret()
