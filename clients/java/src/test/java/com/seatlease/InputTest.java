@@ -12,7 +12,7 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 class InputTest {
-    private static final String PEM = """
+    static final String PEM = """
             -----BEGIN PUBLIC KEY-----
             MFkwEwYHKoZIzj0CAQYIKoZIzj0DAQcDQgAEp6G1iTWBc9EmPyAn1QyZBbGWtk4S
             fa5abFQDo0Z6PuezT98CzqrpeSxj9r7mhACK8xnGxhVhGkTQYyH5g8eXmQ==
@@ -22,6 +22,7 @@ class InputTest {
     @Test
     void aKeyIsTakenAsPeopleTypeIt() {
         assertEquals("ab011c", Text.cleanKey("\ufeff AB\u2013O\u00a0I-l\u200bc\r\n"));
+        assertEquals("ab", Text.cleanKey("a\u2053\u207b\u208b\u2212b"));
         assertNull(Text.cleanKey(" - "));
         assertNull(Text.cleanKey("abu"));
     }
@@ -66,7 +67,7 @@ class InputTest {
     void printingShowsNoSecret() {
         SeatleaseClient client = SeatleaseClient.builder().addresses("https://example.com").publicKeys(PEM).product("editor")
                 .licenseKey("5ecret").build();
-        Exception refusal = assertThrows(IllegalArgumentException.class, () -> Text.cleanAddress("https://ada:5ecret@example.com"));
+        Exception refusal = assertThrows(IllegalArgumentException.class, () -> Text.cleanAddress("https://ada:5ecret/5ecret@example.com"));
         for (Object printed : List.of(client, refusal, new Lease("id", "5ecret", null, null, 0, 0, 0, 0))) {
             assertFalse(printed.toString().contains("5ecret"), printed.toString());
         }
