@@ -40,9 +40,13 @@ test: ## Run every test, on both stores and in each language that is installed; 
 guards: ## Switch off each guard of the protocol, and see its test fail
 	go run ./local/guards
 
-soak: ## Simulate 10 million operations from a new seed, and 2 million with sites, then see the simulation catch each guard that is off
-	go test ./internal/testkit/sim -timeout 0 -v -run TestSimulation -seed $$(date +%s) -operations 10000000 | awk '!/=== |--- PASS/; /^FAIL/ { bad = 1 } END { exit bad }'
-	go test ./internal/testkit/sim -timeout 0 -v -run TestSites -seed $$(date +%s) -operations 2000000 | awk '!/=== |--- PASS/; /^FAIL/ { bad = 1 } END { exit bad }'
+OPERATIONS := 10000000
+SIMULATE   := GOGC=400 go test ./internal/testkit/sim -timeout 0 -v -seed $$(date +%s)
+SUMMARY    := awk '!/=== |--- PASS/; /^FAIL/ { bad = 1 } END { exit bad }'
+
+soak: ## Simulate OPERATIONS from a new seed, and a tenth as many with sites, then see the simulation catch each guard that is off
+	$(SIMULATE) -run TestSimulation -operations $(OPERATIONS) | $(SUMMARY)
+	$(SIMULATE) -run TestSites -operations $$(($(OPERATIONS) / 10)) | $(SUMMARY)
 	go run ./local/guards -simulation
 
 bench: build ## Measure serve and the functions against baselines from the same run

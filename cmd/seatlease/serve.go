@@ -4,7 +4,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
-	"runtime/debug"
+	"runtime"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -46,9 +46,9 @@ second signal stops it at once.`,
 					return err
 				}
 			}
-			if os.Getenv("GOGC") == "" {
-				debug.SetGCPercent(400) // The heap is a few MB, so the default would collect many times a second.
-			}
+			// The heap is a few MB, so Go would collect many times a second. These bytes count as
+			// heap but are never touched, and unlike a higher GOGC they do not multiply a large one.
+			defer runtime.KeepAlive(make([]byte, 32<<20))
 			opts.Stdout, opts.Stderr = cmd.OutOrStdout(), cmd.ErrOrStderr()
 			return serve.Run(untilSignal(cmd.Context()), opts)
 		},

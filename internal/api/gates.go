@@ -36,7 +36,7 @@ func (b Bearer) enterWithKey(ctx context.Context, g *gate.Gate) (key license.Key
 }
 
 // gateRetryAfter is about how long DynamoDB takes to seat those who are under way. A crowd
-// that came back sooner would be refused again, and its back-off would grow past the rush's end.
+// that came back sooner would only be refused again.
 const gateRetryAfter = 5 * time.Second
 
 func explainFullGate(e *gate.FullError) Problem {

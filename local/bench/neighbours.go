@@ -31,6 +31,7 @@ type local struct {
 	service host.Service
 	store   *bolt.Table
 	ahead   *atomic.Int64
+	stop    func()
 }
 
 func (b *bench) startLocal(file string, recorder metrics.Recorder) local {
@@ -41,7 +42,11 @@ func (b *bench) startLocal(file string, recorder metrics.Recorder) local {
 	})
 	listener := httptest.NewServer(l.service.Handler(api.All))
 	l.url = listener.URL
-	b.cleanups = append(b.cleanups, listener.Close, func() { _ = l.store.Close() })
+	l.stop = sync.OnceFunc(func() {
+		listener.Close()
+		check(l.store.Close())
+	})
+	b.cleanups = append(b.cleanups, l.stop)
 	return l
 }
 
@@ -86,28 +91,30 @@ func reportsAtOnce(b *bench) {
 		ops = append(ops, endedLease(id, i%reportSeats, from, from.Add(time.Second)))
 	}
 	writeAll(seeding.store, ops)
-	check(seeding.store.Close())
+	seeding.stop()
 	check(os.WriteFile(filepath.Join(data, "signing-secret"), []byte(signingSecret), 0o600))
 	s := b.start(b.seatlease, "serve", "--listen", "127.0.0.1:0", "--data", data)
 
-	var finished atomic.Int64
+	var answered, finished atomic.Int64
 	var peak float64
 	for range reports {
 		go func() {
-			if report := decode[usage.Report](s.call(200, "GET", "/v1/admin/licenses/"+id+"/usage", adminToken, "")); report.Released != leases {
-				panic(fmt.Sprintf("a report has %d leases", report.Released))
+			defer answered.Add(1)
+			status, answer := s.send("GET", "/v1/admin/licenses/"+id+"/usage", adminToken, "")
+			if status == 200 && decode[usage.Report](answer).Released == leases {
+				finished.Add(1)
 			}
-			finished.Add(1)
 		}()
 	}
 	took := timed(func() {
-		for ; finished.Load() < reports; time.Sleep(10 * time.Millisecond) {
+		for ; answered.Load() < reports; time.Sleep(10 * time.Millisecond) {
 			mb, _ := s.privateMB()
 			peak = max(peak, mb)
 		}
 	})
+	atLeast("of ten reports at once, those that finish", float64(finished.Load()), reports, fmt.Sprintf("in %.1f s", took.Seconds()))
 	if peak > 0 {
-		atMost("MB for ten reports at once over 200,000 leases", peak, 200, fmt.Sprintf("all finished in %.1f s", took.Seconds()))
+		atMost("MB for ten reports at once over 200,000 leases", peak, 200, "without the mapped file")
 	}
 }
 

@@ -61,6 +61,14 @@ var httpClient = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: cl
 
 // call makes a request as a client does, and insists on the status.
 func (s server) call(status int, method, path, bearer, body string) []byte {
+	got, answer := s.send(method, path, bearer, body)
+	if got != status {
+		panic(fmt.Sprintf("%s %s: %d %s, want %d", method, path, got, answer, status))
+	}
+	return answer
+}
+
+func (s server) send(method, path, bearer, body string) (status int, answer []byte) {
 	r := must(http.NewRequest(method, s.url+path, strings.NewReader(body)))
 	r.Header.Set("Authorization", "Bearer "+bearer)
 	if method == http.MethodPost && !strings.HasSuffix(path, "/heartbeat") {
@@ -70,11 +78,7 @@ func (s server) call(status int, method, path, bearer, body string) []byte {
 	resp, err := httpClient.Do(r)
 	check(err)
 	defer resp.Body.Close()
-	answer := must(io.ReadAll(resp.Body))
-	if resp.StatusCode != status {
-		panic(fmt.Sprintf("%s %s: %d %s, want %d", method, path, resp.StatusCode, answer, status))
-	}
-	return answer
+	return resp.StatusCode, must(io.ReadAll(resp.Body))
 }
 
 func decode[T any](answer []byte) (value T) {
