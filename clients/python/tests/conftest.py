@@ -44,6 +44,8 @@ class Service(ThreadingHTTPServer):
         self.bodies: list[dict[str, Any]] = []
         self.proxy_authorization: str | None = None
         self.refusal: str | None = None
+        self.redirect: str | None = None
+        self.knows_idleness = True
         self.secret = SECRET
         self.changes: SimpleQueue[seatlease.Status] = SimpleQueue()
 
@@ -65,7 +67,14 @@ class Handler(BaseHTTPRequestHandler):
         self.server.bodies.append(asked)
         self.server.requests.append("heartbeat" if self.path.endswith("/heartbeat") else "checkout")
         self.server.proxy_authorization = self.headers["Proxy-Authorization"]
-        if self.server.refusal:
+        if self.server.redirect:
+            self.send_response(302)
+            self.send_header("Location", self.server.redirect)
+            self.end_headers()
+            return
+        if "idle_seconds" in asked and not self.server.knows_idleness:
+            status, body = 400, {"status": 400, "code": "invalid_request", "request_id": "r"}
+        elif self.server.refusal:
             status, body = 409, {"status": 409, "code": self.server.refusal, "request_id": "r", "feature": "hpc"}
         else:
             claims = {"sub": "a", "aud": "solver", "license": "l", "holder": "ada", "iat": 0, "exp": 36000}

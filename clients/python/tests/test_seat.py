@@ -1,5 +1,6 @@
 import os
 import pickle
+import time
 import traceback
 from base64 import b64encode
 
@@ -38,6 +39,19 @@ def test_waking_renews_at_once_and_reports_the_sleep_as_idleness(service: Servic
         service.await_state(State.LAPSED)
         service.await_state(State.HELD)
     assert service.bodies[1]["idle_seconds"] >= 24 * 3600
+
+
+def test_a_service_that_does_not_know_idleness_causes_no_trouble(service: Service, clocks: Clocks) -> None:
+    service.knows_idleness = False
+    with service.client().acquire() as seat:
+        service.await_state(State.HELD)
+        seat.in_use()
+        clocks.wall_hours = 5
+        limit = time.monotonic() + PATIENCE
+        while len(service.bodies) < 3 and time.monotonic() < limit:
+            time.sleep(0.05)
+    assert service.changes.get(timeout=PATIENCE).state is State.ENDED
+    assert ["idle_seconds" in body for body in service.bodies] == [False, True, False]
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="This platform cannot fork.")
@@ -87,6 +101,13 @@ def test_a_proxy_gets_its_password(service: Service, monkeypatch: pytest.MonkeyP
     monkeypatch.setenv("http_proxy", service.url.replace("//", "//ada:p%40ss@"))
     service.client(urls=["http://licenses.invalid"]).acquire().close()
     assert service.proxy_authorization == "Basic " + b64encode(b"ada:p@ss").decode()
+
+
+@pytest.mark.parametrize("rest", ["?session=private", "#session=private"])
+def test_a_redirect_is_named_without_its_session(service: Service, rest: str) -> None:
+    service.redirect = f"{service.url}/sign-in{rest}"
+    with pytest.raises(seatlease.Unavailable, match="/sign-in;"):
+        service.client().acquire(timeout=1)
 
 
 def test_printing_shows_no_secret(service: Service) -> None:

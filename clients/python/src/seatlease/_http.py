@@ -104,8 +104,8 @@ def _read_refusal(problem: Fields) -> Error:
 
 def _describe_foreign(url: str, response: _Response) -> str:
     if 300 <= response.status < 400:
-        # A sign-in page may put what does not belong in a log into the query.
-        target = response.headers.get("Location", "nowhere").partition("?")[0]
+        # A sign-in page may put what does not belong in a log into the query or the fragment.
+        target = response.headers.get("Location", "nowhere").partition("?")[0].partition("#")[0]
         return f"{url} redirects to {target}; use that address if it is the service's, since no redirect is followed"
     if response.status == 400 and b"HTTPS" in response.body:
         return f"{url} expects HTTPS; start its address with https://"

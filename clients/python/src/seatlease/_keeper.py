@@ -164,8 +164,7 @@ class Keeper:
         # After a failure the service may have acted on an older report, so a use since that one is still news.
         if self._error is None:
             self._reported_use = last_use
-        # A service from before idleness refuses the field, which must not cost the seat.
-        return int(last_use.age()) if last_use and not isinstance(self._error, errors.InvalidRequest) else 0
+        return int(last_use.age()) if last_use else 0
 
     def _after_success(self, lease: Lease) -> float:
         scatter = self._lease is None or self._error is not None

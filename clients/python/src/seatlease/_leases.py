@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from urllib.parse import quote
 
 from ._addresses import Addresses, Route, Send
-from ._errors import Error, InvalidToken, site_stopped
+from ._errors import Error, InvalidRequest, InvalidToken, site_stopped
 from ._http import Answer, Check, Request, Service
 from ._json import Malformed
 from ._records import Claims
@@ -95,7 +95,13 @@ class Leases:
         # Once the lease is of no more use, every address is asked, which shows whether there are other services.
         runs = not lease.deadline.passed()
         route = Route(lease.service, about_lease=True, passes_on=site_stopped, stops_if_overloaded=runs)
-        return self.addresses.call(replace(route, timeout=timeout), attempt, check)
+        try:
+            return self.addresses.call(replace(route, timeout=timeout), attempt, check)
+        except InvalidRequest:
+            if not idle_seconds:
+                raise
+        # A service from before idleness refuses the field, which must not cost the seat.
+        return self.renew(lease, features, 0, timeout, check)
 
     def release(self, lease: Lease, timeout: float, check: Check) -> None:
         # One idempotency key gives the same id and secret everywhere, so no other service may get this request.
