@@ -70,6 +70,14 @@ func (s *Service) Handler(routes Routes) http.Handler {
 	return s.observe(mux)
 }
 
+// Refuse answers every request with the problem that err stands for. It is for a
+// service that could not start, and needs only Log and Metrics.
+func (s *Service) Refuse(err error) http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { writeProblem(w, r, err) })
+	return s.observe(mux)
+}
+
 // answer is a response that is only a body.
 type answer[T any] struct {
 	Body T

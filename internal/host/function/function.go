@@ -23,7 +23,8 @@ type Constructor func(context.Context) (lambda.Handler, error)
 // initTimeout stays under the 10 s that Lambda gives a function to start.
 const initTimeout = 9 * time.Second
 
-// Start runs a function, or exits with the reason why it cannot.
+// Start runs a function, or exits with the reason why it cannot. An outage of the
+// table or of Secrets Manager is no such reason.
 func Start(build Constructor) {
 	ctx, cancel := context.WithTimeout(context.Background(), initTimeout)
 	handler, err := build(ctx)
@@ -61,8 +62,15 @@ func Admin(ctx context.Context) (lambda.Handler, error) {
 }
 
 func serveHTTP(ctx context.Context, routes api.Routes, secrets needs) (lambda.Handler, error) {
-	return newFunction(ctx, secrets, func(service host.Service) lambda.Handler {
-		return lambda.NewHandler(gateway.Adapt(service.Handler(routes)))
+	return newFunction(ctx, definition{
+		secrets: secrets,
+		handle: func(service host.Service) lambda.Handler {
+			return lambda.NewHandler(gateway.Adapt(service.Handler(routes)))
+		},
+		refuse: func(cfg host.Config, outage error) lambda.Handler {
+			service := api.Service{Log: cfg.Log, Metrics: cfg.Metrics}
+			return lambda.NewHandler(gateway.Adapt(service.Refuse(outage)))
+		},
 	})
 }
 
@@ -72,8 +80,14 @@ const reaperReserve = 5 * time.Second
 
 // Reaper builds the function that the schedule calls. It ignores its event.
 func Reaper(ctx context.Context) (lambda.Handler, error) {
-	// The template gives it the secret only at a site, where it signs renewals.
-	return newFunction(ctx, needs{signingSecret: hasSecret(settings.SigningSecret)}, reap)
+	return newFunction(ctx, definition{
+		// The template gives it the secret only at a site, where it signs renewals.
+		secrets: needs{signingSecret: hasSecret(settings.SigningSecret)},
+		handle:  reap,
+		refuse: func(_ host.Config, outage error) lambda.Handler {
+			return lambda.NewHandler(func() error { return outage })
+		},
+	})
 }
 
 func reap(service host.Service) lambda.Handler {

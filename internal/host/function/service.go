@@ -7,10 +7,13 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 	"sync"
+	"time"
 
 	"github.com/aws/aws-lambda-go/lambda"
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 
@@ -19,6 +22,7 @@ import (
 	"github.com/seatlease/seatlease/internal/host/settings"
 	"github.com/seatlease/seatlease/internal/metrics"
 	"github.com/seatlease/seatlease/internal/signing"
+	"github.com/seatlease/seatlease/internal/table"
 	"github.com/seatlease/seatlease/internal/table/dynamo"
 )
 
@@ -30,19 +34,60 @@ type needs struct {
 // metricsStack is the variable that switches metrics on. It holds the stack's name.
 const metricsStack = "SEATLEASE_METRICS_STACK"
 
+// definition is what sets one function apart from the others.
+type definition struct {
+	secrets needs
+	handle  func(host.Service) lambda.Handler
+	refuse  func(cfg host.Config, outage error) lambda.Handler // answers until the service has started
+}
+
 // newFunction builds a service, and makes a function of it.
-func newFunction(ctx context.Context, secrets needs, handle func(host.Service) lambda.Handler) (lambda.Handler, error) {
-	cfg, err := newConfig(ctx, secrets)
-	if err != nil {
+func newFunction(ctx context.Context, def definition) (lambda.Handler, error) {
+	tableName, tableErr := settings.Required(settings.Table)
+	logOptions, logErr := settings.LogOptions()
+	awsConfig, awsErr := config.LoadDefaultConfig(ctx)
+	if err := errors.Join(tableErr, logErr, awsErr); err != nil {
 		return nil, err
 	}
-	stack := os.Getenv(metricsStack)
-	if stack == "" {
-		return handle(host.New(cfg)), nil
+	f := &function{definition: def, aws: awsConfig, cfg: host.Config{
+		Table:   dynamo.New(awsConfig, tableName),
+		Keyring: signing.NewKeyring(),
+		Log:     slog.New(slog.NewJSONHandler(os.Stderr, logOptions)),
+		Metrics: metrics.Discard{},
+	}}
+	var handler lambda.Handler = f
+	if stack := os.Getenv(metricsStack); stack != "" {
+		recorder := &metrics.CloudWatch{Stack: stack}
+		f.cfg.Metrics, handler = recorder, measured{f, recorder}
 	}
-	recorder := &metrics.CloudWatch{Stack: stack}
-	cfg.Metrics = recorder
-	return measured{handle(host.New(cfg)), recorder}, nil
+	if err := f.start(ctx); err != nil && !errors.Is(err, table.ErrBusy) {
+		return nil, err
+	}
+	return handler, nil
+}
+
+// function outlasts an outage at its start by trying again with each event. If it
+// exited instead, clients would get API Gateway's own 500 rather than `busy`.
+// It needs no lock, because Lambda gives a process one event at a time.
+type function struct {
+	definition
+	aws     aws.Config
+	cfg     host.Config
+	started lambda.Handler // nil until start has succeeded
+}
+
+// restartTimeout leaves a request its own 10 s within the function's 15.
+const restartTimeout = 4 * time.Second
+
+func (f *function) Invoke(ctx context.Context, event []byte) ([]byte, error) {
+	if f.started == nil {
+		startCtx, cancel := context.WithTimeout(ctx, restartTimeout)
+		defer cancel()
+		if err := f.start(startCtx); err != nil {
+			return f.refuse(f.cfg, err).Invoke(ctx, event)
+		}
+	}
+	return f.started.Invoke(ctx, event)
 }
 
 // measured writes an invocation's metrics before it returns, because the process
@@ -58,26 +103,18 @@ func (m measured) Invoke(ctx context.Context, event []byte) ([]byte, error) {
 	return out, err
 }
 
-func newConfig(ctx context.Context, secrets needs) (host.Config, error) {
-	tableName, tableErr := settings.Required(settings.Table)
-	logOptions, logErr := settings.LogOptions()
-	awsConfig, awsErr := config.LoadDefaultConfig(ctx)
-	if err := errors.Join(tableErr, logErr, awsErr); err != nil {
-		return host.Config{}, err
-	}
-	cfg := host.Config{
-		Table:   dynamo.New(awsConfig, tableName),
-		Keyring: signing.NewKeyring(),
-		Log:     slog.New(slog.NewJSONHandler(os.Stderr, logOptions)),
-	}
+// start reads the secrets and the table's stamp. Its error is a [table.ErrBusy] only
+// if nothing is wrong but an outage.
+func (f *function) start(ctx context.Context) error {
+	cfg := f.cfg
 
 	// A cold start waits for one round of calls.
 	var calls sync.WaitGroup
 	var secretErr, tokenErr error
-	if secrets.signingSecret {
+	if f.secrets.signingSecret {
 		calls.Go(func() {
 			var secret string
-			if secret, secretErr = readSecret(ctx, awsConfig, settings.SigningSecret); secretErr == nil {
+			if secret, secretErr = readSecret(ctx, f.aws, settings.SigningSecret); secretErr == nil {
 				cfg.Keyring, secretErr = settings.Keyring(secret)
 				// A function cannot tell whether applications pin such a key, so it only warns.
 				if doubt := cmp.Or(settings.FindComment(settings.SigningSecret, secret), settings.FindNote(settings.SigningSecret, secret)); doubt != nil {
@@ -86,13 +123,19 @@ func newConfig(ctx context.Context, secrets needs) (host.Config, error) {
 			}
 		})
 	}
-	if secrets.adminToken {
-		calls.Go(func() { cfg.AdminToken, tokenErr = readSecret(ctx, awsConfig, settings.AdminToken) })
+	if f.secrets.adminToken {
+		calls.Go(func() { cfg.AdminToken, tokenErr = readSecret(ctx, f.aws, settings.AdminToken) })
 	}
 	name, formatErr := backup.Open(ctx, cfg.Table)
 	calls.Wait()
+	failures := []error{secretErr, tokenErr, formatErr}
+	lasting := slices.DeleteFunc(slices.Clone(failures), func(err error) bool { return errors.Is(err, table.ErrBusy) })
+	if err := cmp.Or(errors.Join(lasting...), errors.Join(failures...)); err != nil {
+		return err
+	}
 	cfg.Name = name
-	return cfg, errors.Join(secretErr, tokenErr, formatErr)
+	f.started = f.handle(host.New(cfg))
+	return nil
 }
 
 // hasSecret reports whether [readSecret] has anywhere to look.
@@ -111,6 +154,9 @@ func readSecret(ctx context.Context, cfg aws.Config, name string) (string, error
 		return secret, nil
 	}
 	out, err := secretsmanager.NewFromConfig(cfg).GetSecretValue(ctx, &secretsmanager.GetSecretValueInput{SecretId: &arn})
+	if _, gaveUp := errors.AsType[*retry.MaxAttemptsError](err); gaveUp || errors.Is(err, context.DeadlineExceeded) {
+		err = fmt.Errorf("%w: %w", table.ErrBusy, err)
+	}
 	if err != nil {
 		return "", fmt.Errorf("reading the secret at %s: %w", source, err)
 	}
