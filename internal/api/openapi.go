@@ -80,7 +80,19 @@ func (s *Service) openAPIHandler() func(context.Context, *struct{}) (*document, 
 // generateOpenAPI describes all routes, including those that other functions answer.
 func (s *Service) generateOpenAPI() ([]byte, error) {
 	api := humago.New(http.NewServeMux(), humaConfig())
+	describeLongHeaders(api.OpenAPI())
 	All(s, api)
 	body, err := json.MarshalIndent(api.OpenAPI(), "", "  ")
 	return append(body, '\n'), err
+}
+
+// describeLongHeaders gives each route that is added later the answer of net/http itself.
+func describeLongHeaders(doc *huma.OpenAPI) {
+	doc.Components.Responses = map[string]*huma.Response{"HeadersTooLarge": {
+		Description: "The URL and headers are too long. The HTTP server refuses them before the API sees the request, so the body is plain text.",
+		Content:     map[string]*huma.MediaType{"text/plain": {Schema: &huma.Schema{Type: huma.TypeString}}},
+	}}
+	doc.OnAddOperation = append(doc.OnAddOperation, func(_ *huma.OpenAPI, op *huma.Operation) {
+		op.Responses["431"] = &huma.Response{Ref: "#/components/responses/HeadersTooLarge"}
+	})
 }
