@@ -38,6 +38,16 @@ Parameters:
     Type: Number
     Default: 100
     MinValue: 1
+  MeterCallsPerSecond:
+    Description: Throttle on each of the two meter routes, over all licenses.
+    Type: Number
+    Default: 100
+    MinValue: 1
+  OtherCallsPerSecond:
+    Description: Throttle on the admin API, the console and every other route of the admin function, together.
+    Type: Number
+    Default: 100
+    MinValue: 1
   LogRetentionDays:
     Description: How long function and access logs are kept.
     Type: Number
@@ -110,12 +120,21 @@ Resources:
     Properties:
       Name: !Ref AWS::StackName
       StageName: $default
-      # A rush of checkouts must not take the Lambda concurrency and the table
-      # partition that seat holders need for their heartbeats.
+      # No rush may take the Lambda concurrency and the table partition that seat
+      # holders need, so every route has a throttle except heartbeat and release.
       RouteSettings:
         POST /v1/leases:
           ThrottlingRateLimit: !Ref CheckoutsPerSecond
           ThrottlingBurstLimit: !Ref CheckoutsPerSecond
+        GET /v1/meters/{name}:
+          ThrottlingRateLimit: !Ref MeterCallsPerSecond
+          ThrottlingBurstLimit: !Ref MeterCallsPerSecond
+        POST /v1/meters/{name}/usage:
+          ThrottlingRateLimit: !Ref MeterCallsPerSecond
+          ThrottlingBurstLimit: !Ref MeterCallsPerSecond
+        $default:
+          ThrottlingRateLimit: !Ref OtherCallsPerSecond
+          ThrottlingBurstLimit: !Ref OtherCallsPerSecond
       AccessLogSettings:
         DestinationArn: !GetAtt AccessLogs.Arn
         # No path, query or header: someone may paste a key into any of them.
@@ -365,6 +384,7 @@ Resources:
 
   Table:
     Type: AWS::DynamoDB::Table
+    # RetainExceptOnCreate would make a rollback fail on the deletion protection.
     DeletionPolicy: Retain
     UpdateReplacePolicy: Retain
     Properties:
@@ -393,10 +413,12 @@ Resources:
         AttributeName: ttl
         Enabled: true
 
+  # The secrets outlive the stack, unless the deployment that made them rolls back:
+  # nothing has used them then, and no output would name them.
   SigningSecret:
     Type: AWS::SecretsManager::Secret
     Condition: GenerateSigningSecret
-    DeletionPolicy: Retain
+    DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
       Description: Seatlease signing secrets, oldest first. Add to them, and never replace them.
@@ -409,7 +431,7 @@ Resources:
   AdminToken:
     Type: AWS::SecretsManager::Secret
     Condition: GenerateAdminToken
-    DeletionPolicy: Retain
+    DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
       Description: Seatlease root admin token.
