@@ -42,6 +42,8 @@ func TestTheRealFunctions(t *testing.T) {
 	// The meter may update no item but the stamp, which it writes only if it starts first.
 	s.client(t).Do("GET", "/v1/meters/renders", "", "").Fails(401, "invalid_credentials")
 
+	webhook := addWebhook(t, s)
+
 	// Early, so that the steps fill the 18 s until the reaper may end it.
 	abandoned := s.client(t).NewLicense(1, shortLease)
 	s.client(t).Seat(abandoned, "gone")
@@ -50,6 +52,7 @@ func TestTheRealFunctions(t *testing.T) {
 		t.Run(step.name, func(t *testing.T) { step.run(t, s) })
 	}
 	t.Run("the reaper clears an abandoned seat", func(t *testing.T) { reap(t, s, abandoned) })
+	t.Run("the reaper delivers events", func(t *testing.T) { deliverEvents(t, s, webhook) })
 	t.Run("policies", func(t *testing.T) { checkPolicies(t, cfg, s, calls.made()) })
 }
 

@@ -44,6 +44,7 @@ func (s *stack) runSchedulesFast(t *testing.T) {
 	for _, f := range s.functions {
 		for i := range f.Schedules {
 			f.Schedules[i] /= 60
+			t.Cleanup(func() { f.Schedules[i] *= 60 })
 		}
 	}
 	var schedules sync.WaitGroup
