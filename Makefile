@@ -99,3 +99,4 @@ $(GOLANGCI_LINT):
 include clients/clients.mk
 include local/sam.mk
 include local/stack.mk
+include local/checks.mk

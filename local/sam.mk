@@ -7,7 +7,7 @@ LOCAL_SAM_FLAGS := --env-vars local/env.json --docker-network seatlease
 # DynamoDB Local accepts only letters and digits in them.
 LOCAL_AWS := AWS_ACCESS_KEY_ID=local AWS_SECRET_ACCESS_KEY=local AWS_SESSION_TOKEN= \
 	AWS_REGION=us-east-1 AWS_DEFAULT_REGION=us-east-1 AWS_EC2_METADATA_DISABLED=true \
-	AWS_ENDPOINT_URL_DYNAMODB=http://127.0.0.1:8000
+	AWS_ENDPOINT_URL=http://127.0.0.1:8000 SAM_CLI_TELEMETRY=0
 
 # For each FUNCTION: its logical id, then the placeholders in its sample event.
 LOCAL_admin     := AdminFunction
@@ -31,9 +31,11 @@ local-table: local-up ## Create the table in DynamoDB Local
 local-down: ## Stop DynamoDB Local and forget its data
 	$(LOCAL_COMPOSE) down
 
+# EAGER builds SAM's images before it listens. Otherwise the first request waits for
+# that, and the seatlease command gives up after 15 s.
 local-api: local-table ## Serve the functions on 127.0.0.1:3000 with sam local
 	$(LOCAL_AWS) sam build
-	$(LOCAL_AWS) sam local start-api $(LOCAL_SAM_FLAGS)
+	$(LOCAL_AWS) sam local start-api --warm-containers EAGER $(LOCAL_SAM_FLAGS)
 
 # Each call gets a new idempotency key, or every checkout would be a retry of the first.
 local-invoke: local-invoke-args local-table ## Give FUNCTION=admin|checkout|heartbeat|release|meter|reaper its sample event
