@@ -1,3 +1,5 @@
+using System.Net;
+using System.Net.Http.Json;
 using System.Security.Cryptography;
 using System.Threading.Channels;
 
@@ -18,6 +20,19 @@ internal static class Cases
         Equal(ErrorKind.Lapsed, plan.Look().Error?.Kind);
     }
 
+    public static void ARenewalThatArrivesExpiredGivesNoMoreGrace()
+    {
+        var (plan, time) = HeldPlan();
+        time.Pass(180);
+        Equal(SeatState.Lapsed, plan.Look().State);
+        var (step, brief) = (plan.Next()!, plan.Counted! with { Sent = 180, Lifetime = 2 });
+        time.Pass(5);
+        plan.Succeeded(step, brief);
+        Equal(SeatState.Lapsed, plan.Look().State);
+        time.Pass(25);
+        Equal(ErrorKind.Lapsed, plan.Look().Error?.Kind);
+    }
+
     public static void SettingTheClockBackGainsNoTime()
     {
         var (plan, time) = HeldPlan();
@@ -26,6 +41,15 @@ internal static class Cases
         Equal(SeatState.Held, plan.Look().State);
         time.Pass(1);
         Equal(SeatState.Lapsed, plan.Look().State);
+    }
+
+    public static void AThreadThatIsHeldUpBetweenTheClocksLosesNoTime()
+    {
+        var (plan, time) = HeldPlan();
+        time.Stall = 5;
+        plan.Look();
+        time.Pass(174);
+        Equal(SeatState.Held, plan.Look().State);
     }
 
     public static void IdlenessCountsFromTheFirstUseAndIncludesSleep()
@@ -126,6 +150,33 @@ internal static class Cases
         Equal("POST DELETE", string.Join(' ', service.Requests));
         Equal((true, false, ErrorKind.Closed), (seat.Ended.IsCancellationRequested, seat.MarkInUse(), seat.Status.Error?.Kind));
         Equal((SeatState.Held, SeatState.Ended), (await heard.Reader.ReadAsync(), await heard.Reader.ReadAsync()));
+    }
+
+    public static async Task ARedirectsQueryIsNotShown()
+    {
+        var service = new FakeService { NextAnswer = new(HttpStatusCode.Found) { Headers = { Location = new("https://a.example/in?s=1") } } };
+        Task pool = service.Client().GetPoolAsync();
+        await pool.ConfigureAwait(ConfigureAwaitOptions.SuppressThrowing);
+        Equal(true, pool.Exception?.InnerException?.Message.Contains("redirects to https://a.example/in, and"));
+    }
+
+    public static async Task AReleaseThatGetsNoAnswerIsRepeated()
+    {
+        var service = new FakeService();
+        var seat = await service.Client().AcquireAsync();
+        service.HangsOnce = true;
+        await seat.DisposeAsync();
+        Equal("POST DELETE DELETE", string.Join(' ', service.Requests));
+    }
+
+    public static async Task AServiceThatRefusesIdlenessStillRenews()
+    {
+        var refusal = JsonContent.Create(new { status = 400, code = "invalid_request", request_id = "r" });
+        var service = new FakeService { NextAnswer = new(HttpStatusCode.BadRequest) { Content = refusal } };
+        var api = new Api(new() { Addresses = ["http://127.0.0.1:1"], PublicKeys = FakeService.Pem, Product = "cad", LicenseKey = "" },
+            new(new FakeTime()), () => service);
+        var renewed = await api.HeartbeatAsync(new("l1", "secret", new("url", null), null), 10, idleSeconds: 5, CancellationToken.None);
+        Equal(180, renewed.Lifetime);
     }
 
     public static async Task PrintingShowsNoSecret()

@@ -68,17 +68,21 @@ final class Leases {
         try {
             return new Outcome(renew(heartbeat), null);
         } catch (SeatleaseException e) {
+            if (e.is(Kind.INVALID_REQUEST) && heartbeat.idleSeconds() != null) {
+                // A service from before idleness refuses the field, which must not cost the seat.
+                return perform(new Heartbeat(heartbeat.lease(), null, heartbeat.idempotencyKey(), heartbeat.timeout()));
+            }
             boolean givenUp = e.isStoppedSite() || e.isPassing() && hasRunOut(heartbeat.lease());
             return givenUp && addresses.knowsOtherThan(heartbeat.lease().service()) ? move(heartbeat, e) : new Outcome(null, e);
         }
     }
 
     /** Says whether the lease is settled, so that another try would be of no use. */
-    boolean release(Lease lease) throws InterruptedException {
+    boolean release(Lease lease, long limit) throws InterruptedException {
         // One idempotency key gives the same id and secret everywhere, so at another service this could end the lease that replaced it.
         try {
             Request request = new Request("DELETE", lease.path(), lease.secret(), null, null);
-            addresses.call(Route.only(lease.service()), Http.TIMEOUT, (address, timeout) -> Http.send(address, request, null, timeout));
+            addresses.call(Route.only(lease.service()), limit, (address, timeout) -> Http.send(address, request, null, timeout));
             return true;
         } catch (SeatleaseException e) {
             return !e.isPassing();
