@@ -84,6 +84,11 @@ def test_commands_are_found_in_both_kinds_of_file() -> None:
     assert any(words[:3] == ["local", "invoke", "ReaperFunction"] for words in commands_in(ROOT / "local/sam.mk"))
 
 
+def test_the_local_api_starts_its_containers_before_it_listens() -> None:
+    (arguments,) = (words for words in commands_in(ROOT / "local/sam.mk") if words[:2] == ["local", "start-api"])
+    assert parse(arguments)["warm_containers"] == "EAGER"
+
+
 def test_clearing_a_parameter_takes_two_pairs_of_quotes() -> None:
     def overrides(text: str) -> Any:
         return parse(shlex.split(f"deploy --parameter-overrides {text}"))["parameter_overrides"]

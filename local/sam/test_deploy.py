@@ -66,6 +66,14 @@ def test_each_archive_holds_one_static_arm64_bootstrap(staging_package: Path, tm
         assert {"GOOS=linux", "GOARCH=arm64", "CGO_ENABLED=0", "-buildmode=exe"} <= set(built)
 
 
+def test_secrets_are_retained_unless_their_creation_rolls_back(staging_package: Path) -> None:
+    """moto makes no secret from this template, so this reads only what CloudFormation would be told."""
+    resources = yaml_parse(staging_package.read_text())["Resources"].values()
+    secrets = [resource for resource in resources if resource["Type"] == "AWS::SecretsManager::Secret"]
+    policies = {(secret["DeletionPolicy"], secret["UpdateReplacePolicy"]) for secret in secrets}
+    assert policies == {("RetainExceptOnCreate", "Retain")}
+
+
 def test_deleting_one_stack_leaves_the_code_of_another(staging_package: Path) -> None:
     # SAM would make a stack for a bucket of its own, and then refuse what moto makes of that stack.
     deploy = ["deploy", "--no-confirm-changeset", "--no-resolve-s3", "--s3-bucket", BUCKET]
