@@ -106,3 +106,4 @@ $(GOLANGCI_LINT):
 include clients/clients.mk
 include local/sam.mk
 include local/stack.mk
+include local/checks.mk
