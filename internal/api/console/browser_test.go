@@ -143,16 +143,16 @@ func (b browser) showsMarkupAsText(selector string) {
 	expect.Equal(b.t, eval[int](b, `Math.max(...[...document.querySelectorAll('html, dialog')].map(e => e.scrollWidth - e.clientWidth))`), 0)
 }
 
-// focus waits for an element to take the keyboard's focus.
+// focus waits for an element to take the keyboard's focus, and for its form to be done with any request.
 func (b browser) focus(element string) {
 	b.t.Helper()
-	b.until(`(e => (e?.focus(), e === document.activeElement))(` + element + `)`)
+	b.until(`(e => (e?.focus(), e === document.activeElement && !e.closest('form[aria-busy]')))(` + element + `)`)
 }
 
 // press works a button or link by keyboard.
 func (b browser) press(label string) {
 	b.t.Helper()
-	b.focus(script(`[...(document.querySelector('dialog[open]') ?? document).querySelectorAll('a, button')]
+	b.focus(script(`[...(document.querySelector('dialog[open]') ?? document).querySelectorAll('a, button, summary')]
 		.find(e => (e.ariaLabel ?? e.textContent) === %s)`, label))
 	b.do(chromedp.KeyEvent(kb.Enter))
 }
@@ -168,13 +168,58 @@ func (b browser) download(label, name string) string {
 	for deadline := time.Now().Add(patience); len(file) == 0 && time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 		file, _ = os.ReadFile(filepath.Join(downloads, name))
 	}
+	if len(file) == 0 {
+		saved, _ := os.ReadDir(downloads)
+		b.t.Fatalf("%s was not saved, only %v; the page says:\n%s", name, saved, b.text("body"))
+	}
 	return string(file)
+}
+
+// upload chooses a file with that content in the page's only file field.
+func (b browser) upload(content string) {
+	b.t.Helper()
+	path := filepath.Join(b.t.TempDir(), "chosen")
+	expect.OK(b.t, os.WriteFile(path, []byte(content), 0o600))
+	b.until(`document.querySelector('[type=file]')`)
+	b.do(chromedp.SetUploadFiles("[type=file]", []string{path}))
+}
+
+// pick sets a date or time field, where the keys to type would depend on the locale.
+func (b browser) pick(field, value string) {
+	b.t.Helper()
+	b.focus(field)
+	eval[bool](b, script(`(e => (e.value = %s, ['input', 'change'].every(type => e.dispatchEvent(new Event(type, {bubbles: true})))))(document.activeElement)`, value))
+}
+
+// value returns what a field holds.
+func (b browser) value(label string) string {
+	b.t.Helper()
+	b.until(field(label))
+	return eval[string](b, field(label)+".value")
+}
+
+// open goes to one of the console's addresses, as a link would.
+func (b browser) open(address string) {
+	b.t.Helper()
+	eval[string](b, script(`location.hash = %s`, address))
+}
+
+// comeBack has the page refresh now, as it does when its tab is shown again.
+func (b browser) comeBack() {
+	b.t.Helper()
+	eval[bool](b, `document.dispatchEvent(new Event('visibilitychange'))`)
+}
+
+// gone waits until the page no longer shows a text.
+func (b browser) gone(text string) {
+	b.t.Helper()
+	b.until(script(`!document.body.innerText.includes(%s)`, text))
 }
 
 // enter types over what a field holds.
 func (b browser) enter(label, text string) {
 	b.t.Helper()
-	b.typeOver(fieldUnder("document", label), text)
+	b.typeOver(field(label), text)
 }
 
 // enterIn is enter within the last set of fields that has that legend.
@@ -183,12 +228,14 @@ func (b browser) enterIn(legend, label, text string) {
 	b.typeOver(fieldIn(legend, label), text)
 }
 
+func field(label string) string { return fieldUnder("document", label) }
+
 func fieldIn(legend, label string) string {
 	return fieldUnder(script(`[...document.querySelectorAll('legend')].findLast(e => e.textContent === %s)?.parentNode`, legend), label)
 }
 
 func fieldUnder(parent, label string) string {
-	return `[...` + parent + script(`?.querySelectorAll('input, textarea') ?? []]
+	return `[...` + parent + script(`?.querySelectorAll('input, textarea, select') ?? []]
 		.find(e => (e.ariaLabel ?? e.labels[0].firstChild.textContent) === %s)`, label)
 }
 
@@ -202,7 +249,7 @@ func (b browser) typeOver(field, text string) {
 // choose picks an option of a list by typing its name.
 func (b browser) choose(label, option string) {
 	b.t.Helper()
-	b.focus(script(`[...document.querySelectorAll('select')].find(e => e.ariaLabel === %s)`, label))
+	b.focus(field(label))
 	b.do(chromedp.KeyEvent(option))
 }
 

@@ -72,7 +72,7 @@ func TestAManagerFreesAStuckSeatAndReadsHowManyToBuy(t *testing.T) {
 	b.sees("2 more than the 6 you have", "hours of use")
 	b.lacks("Too little use")
 
-	csv := b.download("Download CSV", "usage-"+lic.ID+".csv")
+	csv := b.download("Download CSV", "usage-"+lic.ID+"-"+last30Days()+".csv")
 	expect.Contains(t, csv, "\ufeffkind,name,")
 	expect.Contains(t, csv, "holder,\"\u200b"+team[0])
 
@@ -101,7 +101,7 @@ func TestAnAdminSellsAndChangesALicense(t *testing.T) {
 	b.enter("Seats", "100001")
 	b.enter("Reference", "sub_1")
 	b.press("Create")
-	b.sees("100000")
+	b.sees("Seats must be a whole number from 0 to 100,000.")
 	b.enter("Seats", "3")
 	b.press("Create")
 	b.sees("already has this reference")
@@ -115,11 +115,11 @@ func TestAnAdminSellsAndChangesALicense(t *testing.T) {
 		s.Seat(lic, holder)
 	}
 
-	s.Change(lic, `{"name":"Acme Ltd"}`) // someone else, while the form is open
+	b.enter("Name", "Acme Ltd")
 	b.enter("Seats", "1")
 	b.enter("Entitlements", "export\rcloud")
 	b.press("Save")
-	b.sees("Acme Ltd")
+	b.sees("Acme Ltd", "Over its seats")
 	changed := s.Show(lic)
 	expect.Equal(t, changed.Seats, 1)
 	expect.Equal(t, changed.Entitlements, []string{"export", "cloud"})
@@ -127,7 +127,10 @@ func TestAnAdminSellsAndChangesALicense(t *testing.T) {
 	b.press("Seats")
 	b.press("Revoke the excess")
 	b.press("Revoke")
-	b.sees("Revoked 2 leases", "1 of 1")
+	b.sees("Revoked 2 leases", "1 of 1", "Active")
+	b.press("Changes")
+	b.sees("Seats: 3 → 1", "Name: Acme → Acme Ltd", "Entitlements: none → export, cloud")
+	expect.Contains(t, b.cells("Revoked the excess")[0], team[1], team[2])
 
 	b.press("Meters")
 	b.press("Set up a meter")
@@ -144,7 +147,8 @@ func TestAnAdminSellsAndChangesALicense(t *testing.T) {
 	b.press("Terms")
 	b.press("Replace the key")
 	b.press("Replace")
-	b.until(`document.querySelector('.key')`)
+	b.press("Copy")
+	b.sees("Copied")
 	s.Checkout(lic, "ana").Fails(401, "invalid_credentials")
 	lic.Key = b.text(".key")
 	s.Seat(lic, "ana")
@@ -152,8 +156,8 @@ func TestAnAdminSellsAndChangesALicense(t *testing.T) {
 	b.press("← Licenses")
 	b.sees("Other")
 	b.enter("Find a license", "SUB_2")
+	b.gone("Other")
 	b.sees("Acme Ltd")
-	b.lacks("Other")
 }
 
 func TestAReferenceTakenAtTheLastMomentIsNotReportedAsCreated(t *testing.T) {
@@ -197,7 +201,7 @@ func TestUsersTextStaysTextAndFitsAPhone(t *testing.T) {
 	s.Queue(lic, markup+"2")
 	admin := apitest.Read[api.Token](s.Admin("POST", "/tokens", script(`{"name":%s,"role":"admin"}`, markup)).Is(201))
 	b := browse(t, s.Handler)
-	b.do(chromedp.EmulateViewport(360, 740))
+	b.do(chromedp.EmulateViewport(320, 740))
 
 	b.signIn(admin.Token)
 	b.showsMarkupAsText("tbody")
@@ -209,7 +213,9 @@ func TestUsersTextStaysTextAndFitsAPhone(t *testing.T) {
 	b.press("Report")
 	b.showsMarkupAsText(".pair")
 	b.press("Changes")
-	b.showsMarkupAsText(".chip")
+	b.showsMarkupAsText(".texts")
+	b.press("Activity")
+	b.showsMarkupAsText(".activity")
 	b.press("Terms")
 	b.press("Show the key")
 	b.until(`document.querySelector('.key')`)

@@ -27,6 +27,7 @@ func TestSeatsAreShownByFeature(t *testing.T) {
 	b.lacks("0 of 0", "default", "Revoke the excess") // overdraft is not excess
 
 	s.Change(lic, `{"features":{"solver":{"overdraft":null}}}`)
+	b.comeBack()
 	b.sees("1 seat more of solver in use")
 	b.press("Revoke the excess")
 	b.press("Revoke")
@@ -100,30 +101,33 @@ func TestAnAdminSellsFeaturesAndUndoesNoOneElsesChange(t *testing.T) {
 	// Someone else changes the license while the form is open.
 	s.Change(lic, `{"name":"Contoso","features":{"gui":{"seats":7},"solver":{"seats":3},"hpc":{"seats":16}}}`)
 	b.enterIn("gui", "Overdraft", "")
-	b.focus(fieldIn("solver", "Expires (UTC)"))
-	eval[string](b, `document.activeElement.value = '2099-01-01T00:00'`) // what is typed there depends on the locale
-	addFeature("hpc", "1")
-	b.press("Save")
-	b.sees("There is a feature named hpc already")
+	b.pick(fieldIn("solver", "Expires (UTC)"), "2099-01-01")
+	addFeature("mesh", "1")
 	b.press("Remove the new feature")
 	b.press("Save")
-	b.sees("Contoso")
+	b.sees("Feature gui, Seats: 5 → 7", "Feature hpc, Seats: none → 16")
+	b.press("Save")
+	b.sees("Saved.")
+	b.until(`document.querySelector('h1')?.innerText.includes('Contoso')`)
+	b.gone("Someone has changed")
 	expect.Equal(t, s.Show(lic).Features, map[string]api.Feature{
-		"gui": {Seats: 7}, "hpc": {Seats: 16}, "solver": {Seats: 3, ExpiresAt: new(time.Date(2099, 1, 1, 0, 0, 0, 0, time.UTC))},
+		"gui": {Seats: 7}, "hpc": {Seats: 16}, "solver": {Seats: 3, ExpiresAt: new(time.Date(2099, 1, 1, 23, 59, 59, 0, time.UTC))},
 	})
 
 	lease := s.Seat(lic, "ana", `"features":{"gui":1}`)
 	b.press("Remove gui")
-	b.press("Cancel")
+	b.sees("Saving removes this feature")
+	b.press("Remove solver")
+	b.press("Keep solver")
 	s.Heartbeat(lease).Is(200)
-	b.press("Remove gui")
-	b.press("Remove")
-	b.sees("Removed gui.")
+	b.press("Save")
+	b.gone("Saving removes this feature")
+	b.sees("solver")
 	s.Heartbeat(lease).Fails(403, "feature_not_licensed")
 
 	s.Change(lic, `{"features":{"hpc":null}}`)
 	b.enterIn("hpc", "Seats", "20")
 	b.press("Save")
-	b.sees("Someone has removed the feature hpc")
+	b.sees("Feature hpc, Seats: 16 → none")
 	expect.Equal(t, len(s.Show(lic).Features), 1)
 }

@@ -7,8 +7,16 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/chromedp"
+
 	"github.com/seatlease/seatlease/internal/testkit/expect"
 )
+
+// last30Days is how a download's name gives the usual period.
+func last30Days() string {
+	today := time.Now().UTC()
+	return today.AddDate(0, 0, -29).Format(time.DateOnly) + "-" + today.Format(time.DateOnly)
+}
 
 func TestTheReportIsOfTheChosenFeature(t *testing.T) {
 	s := newServer(t)
@@ -24,7 +32,7 @@ func TestTheReportIsOfTheChosenFeature(t *testing.T) {
 	b.choose("Feature", "solver")
 	b.sees("jenkins@build-01", "Use by group", "1.5, peak 3")
 	expect.Contains(t, b.text(".figures"), "Overdraft\n0.5")
-	expect.Contains(t, b.download("Download CSV", "usage-"+lic.ID+"-solver.csv"), "jenkins@build-01")
+	expect.Contains(t, b.download("Download CSV", "usage-"+lic.ID+"-solver-"+last30Days()+".csv"), "jenkins@build-01")
 }
 
 func TestTheReportShowsASitesUseWhenTheVendorHadNone(t *testing.T) {
@@ -35,6 +43,7 @@ func TestTheReportShowsASitesUseWhenTheVendorHadNone(t *testing.T) {
 			s.Handler.ServeHTTP(w, r)
 			return
 		}
+		w.Header().Set("Content-Type", "application/json")
 		fmt.Fprintf(w, `{"peak":0,"denied_holders":0,"days":[{"date":"2030-03-04"},{"date":"2030-03-05"}],
 			"sites":[{"name":%q,"peak":3,"seat_hours":12.5,"full_hours":2,
 				"days":[{"date":"2030-03-05","seats":3,"peak":3,"seat_hours":12.5,"full_hours":2,"denied_holders":1}]}]}`, markup)
@@ -47,4 +56,30 @@ func TestTheReportShowsASitesUseWhenTheVendorHadNone(t *testing.T) {
 	expect.Equal(t, eval[[]string](b, `[...document.querySelectorAll('.chart title')].map(e => e.textContent)`), []string{
 		"Mar 4, 2030: peak 0 of 0, full for 0 h, 0 turned away", "Mar 5, 2030: peak 3 of 3, full for 2 h, 1 turned away",
 	})
+	b.press("Show the values")
+	b.sees("Hours full")
+	expect.Equal(t, b.cells("Mar 5"), []string{"Mar 5, 2030", "3", "3", "2", "1"})
+}
+
+func TestTheReportOffersARemovedFeatureAndExplainsCheckoutsThatNamedNone(t *testing.T) {
+	s := newServer(t)
+	s.Clock = -time.Hour
+	lic := s.NewLicense(0, `"features":{"gui":{"seats":1},"legacy":{"seats":1}}`)
+	lease := s.Seat(lic, "ana", `"features":{"legacy":1}`)
+	s.Checkout(lic, "ben")
+	s.Clock += 30 * time.Second
+	s.Release(lease).Is(204)
+	s.Change(lic, `{"features":{"legacy":null}}`)
+	s.Clock = 0
+	b := browse(t, s.Handler)
+	b.signIn(newToken(s, "viewer", lic).Token)
+	b.press("Report")
+	b.sees("No use in this period")
+	b.choose("Feature", "legacy")
+	b.sees("Top holders", "ana")
+	b.do(chromedp.Reload())
+	b.sees("Top holders", "ana")
+	b.choose("Feature", "default")
+	b.sees("Checkouts that named no feature", "1 holder turned away")
+	b.lacks("How many seats")
 }

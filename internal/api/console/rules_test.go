@@ -11,7 +11,7 @@ import (
 	"github.com/seatlease/seatlease/internal/testkit/expect"
 )
 
-func rulesOf(s *apitest.Server, lic api.License) api.Rules {
+func rulesOf(s apitest.Client, lic api.License) api.Rules {
 	return apitest.Read[api.Rules](s.Admin("GET", "/licenses/"+lic.ID+"/rules", "").Is(200))
 }
 
@@ -46,19 +46,19 @@ func TestAManagerWritesRules(t *testing.T) {
 	b.enterIn("Group 1", "Reserve of gui", "1")
 	b.press("Save")
 	b.sees("any other: denied", "1,800 seconds idle")
-	expect.Equal(t, rulesOf(s, lic), api.Rules{IdleSeconds: 1800, Groups: []api.Group{
+	expect.Equal(t, rulesOf(s.Client, lic), api.Rules{IdleSeconds: 1800, Groups: []api.Group{
 		{Name: "design", Holders: []string{"anna@*", "*@studio-?"}, Reserve: map[string]int{"gui": 1}},
 		{Name: "interns", Holders: []string{"intern-*"}, Max: map[string]int{"*": 0, "default": 1}, MaxBorrowSeconds: new(0)},
 	}})
 	b.press("Changes")
-	b.sees("Changed the rules")
+	b.sees("Changed the rules", "Groups, in order: none → design, interns", "Group design, Reserve of gui: none → 1", "Idle time (seconds): 0 → 1800")
 }
 
 func TestSavingRulesKeepsWhatWasNotEdited(t *testing.T) {
 	s := newServer(t)
 	lic := s.NewLicense(1, `"features":{"a":{"seats":1},"b":{"seats":1},"c":{"seats":1},"d":{"seats":1},"e":{"seats":1},"constructor":{"seats":1}}`)
 	setRules(s, lic, `{"groups":[{"name":"ci","holders":["ci-*"],"reserve":{"a":1},"max":{"b":0},"max_borrow_seconds":0}],"idle_seconds":60}`)
-	want := rulesOf(s, lic)
+	want := rulesOf(s.Client, lic)
 	b := browse(t, s.Handler)
 	b.signIn(newToken(s, "manager", lic).Token)
 	b.press("Rules")
@@ -69,24 +69,7 @@ func TestSavingRulesKeepsWhatWasNotEdited(t *testing.T) {
 	b.press("Save")
 	b.sees("Saved.")
 	want.Groups[0].Max["constructor"] = 1
-	expect.Equal(t, rulesOf(s, lic), want)
-}
-
-func TestRulesThatChangedMeanwhileAreNotOverwritten(t *testing.T) {
-	s := newServer(t)
-	lic := s.NewLicense(1)
-	b := browse(t, s.Handler)
-	b.signIn(newToken(s, "manager", lic).Token)
-	b.press("Rules")
-	b.press("Edit the rules")
-	b.enter("Idle time (seconds)", "600")
-	setRules(s, lic, `{"idle_seconds":60}`)
-	b.press("Save")
-	b.sees("Someone has changed the rules")
-	expect.Equal(t, eval[string](b, `document.querySelector('[name=idle_seconds]').value`), "600")
-	expect.Equal(t, rulesOf(s, lic).IdleSeconds, 60)
-	b.press("Cancel")
-	b.sees("60 seconds idle")
+	expect.Equal(t, rulesOf(s.Client, lic), want)
 }
 
 func TestAViewerReadsRulesAndCannotEditThem(t *testing.T) {
@@ -105,7 +88,7 @@ func TestPatternsStayTextAndFitAPhone(t *testing.T) {
 	setRules(s, lic, script(`{"groups":[{"name":%s,"holders":[%s],"reserve":{%[1]s:1}}]}`, name, markup))
 	s.Seat(lic, markup, script(`"features":{%s:1}`, name))
 	b := browse(t, s.Handler)
-	b.do(chromedp.EmulateViewport(360, 740))
+	b.do(chromedp.EmulateViewport(320, 740))
 	b.signIn(newToken(s, "manager", lic).Token)
 	b.sees("group www")
 	b.showsMarkupAsText("main")

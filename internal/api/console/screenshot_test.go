@@ -2,6 +2,7 @@ package console_test
 
 import (
 	"flag"
+	"net/http"
 	"os"
 	"path/filepath"
 	"testing"
@@ -34,10 +35,39 @@ func TestScreenshots(t *testing.T) {
 	b.shoot("licenses", "Northwind Studio")
 	b.press("Northwind Studio")
 	b.shoot("seats", "Holders")
-	for tab, landmark := range map[string]string{"Report": "Top holders", "Meters": "Available", "Terms": "Skew", "Changes": "Newest first"} {
+	for tab, landmark := range map[string]string{"Report": "Top holders", "Meters": "Available", "Terms": "Skew", "Changes": "Created the license", "Activity": "Show older"} {
 		b.press(tab)
 		b.shoot(tab, landmark)
 	}
+
+	b.press("Terms")
+	b.press("Show the key")
+	b.enter("Seats", "8")
+	s.Change(lic, `{"entitlements":["export"],"maintenance_until":"2030-06-30"}`)
+	b.press("Save")
+	b.shoot("conflict", "Someone has changed")
+	b.press("Discard")
+	b.press("Meters")
+	b.press("Change renders")
+	b.shoot("meter-form", "Credits each day")
+	b.press("Cancel")
+
+	b.press("← Licenses")
+	b.press("Webhooks")
+	b.press("Add a webhook")
+	b.enter("Address", newReceiver(t, func() int { return http.StatusBadGateway }))
+	b.shoot("webhook-form", "Events")
+	b.press("Add")
+	b.shoot("webhook-secret", "Copy it now")
+	b.press("Done")
+	s.Change(lic, `{"name":"Northwind"}`)
+	s.Reap()
+	b.do(chromedp.Reload())
+	b.press("Send a test event")
+	b.shoot("webhooks", "not delivered")
+	b.press("← Licenses")
+	b.press("Host a site")
+	b.shoot("host-a-site", "Install")
 
 	b.press("← Licenses")
 	b.press("Contoso Engineering")
@@ -71,6 +101,10 @@ func TestScreenshotsOfSites(t *testing.T) {
 		b.shoot(name+"-licenses", "Northwind Studio")
 		b.press("Northwind Studio")
 		b.shoot(name+"-seats", "Holders")
+		if s == vendor {
+			b.press("Issue cluster again")
+			b.shoot("site-form", "Request file")
+		}
 	}
 }
 
@@ -80,7 +114,7 @@ func (b browser) shoot(page, landmark string) {
 	for _, look := range []struct {
 		name, scheme string
 		width        int64
-	}{{"light", "light", 1100}, {"dark", "dark", 1100}, {"phone", "light", 360}} {
+	}{{"light", "light", 1100}, {"dark", "dark", 1100}, {"phone", "light", 320}} {
 		b.do(chromedp.EmulateViewport(look.width, 700))
 		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
 			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: look.scheme}},

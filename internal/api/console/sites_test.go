@@ -4,10 +4,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/chromedp/chromedp"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/seatlease/seatlease/internal/api"
 	"github.com/seatlease/seatlease/internal/testkit/apitest"
@@ -93,7 +95,7 @@ func TestAConnectedSiteShowsAHostileNameAndWarningAsText(t *testing.T) {
 	site.Reap()
 
 	b := browse(t, site.Handler)
-	b.do(chromedp.EmulateViewport(360, 700))
+	b.do(chromedp.EmulateViewport(320, 700))
 	b.signIn(apitest.AdminToken)
 	b.sees("the site cluster, connected to http://vendor", "Needs attention")
 	b.showsMarkupAsText("td a")
@@ -117,6 +119,8 @@ func TestLentSeatsAreNotFreeAtTheVendor(t *testing.T) {
 	b.lacks("Lent", "Sites")
 
 	lendTo(s, lic, "plant", `"features":{"default":4}`, until(day))
+	b.comeBack()
+	b.sees("plant")
 	b.press("← Licenses")
 	b.sees("4 lent")
 	b.press("Northwind")
@@ -124,6 +128,7 @@ func TestLentSeatsAreNotFreeAtTheVendor(t *testing.T) {
 	expect.Contains(t, b.text(".figures"), "1 of 6", "Lent\n4", "Free\n1")
 
 	s.Change(lic, `{"seats":3}`)
+	b.comeBack()
 	b.sees("1 seat more in use than the license has beside the 4 lent.", "1 seat more lent than the license has")
 	b.press("Revoke the excess")
 	b.press("Revoke")
@@ -131,6 +136,8 @@ func TestLentSeatsAreNotFreeAtTheVendor(t *testing.T) {
 	b.lacks("Revoke the excess")
 
 	s.Change(lic, `{"overdraft":2}`)
+	b.until(`!document.querySelector('dialog')`)
+	b.comeBack()
 	b.sees("Overdraft in use")
 	expect.Contains(t, b.text(".figures"), "In use\n0 of 3", "Free\n1")
 }
@@ -161,4 +168,55 @@ func TestTheVendorListsItsSitesAndWhatIsLentOfEachFeature(t *testing.T) {
 	expect.Equal(t, b.cells("lapsed"), []string{"lapsedCertificate ended Offline", "hpc × 1", "None", "—"})
 	b.press("Changes")
 	b.sees("Lent seats to a site", "Ended a site")
+}
+
+func TestASiteIsRequestedIssuedInstalledAndEndedWithoutTheCommand(t *testing.T) {
+	vendor := newServer(t)
+	lic := vendor.NewLicense(10)
+	site := apitest.NewSite(t, "lab", tabletest.Bolt(t), vendor)
+	atSite, atVendor := browse(t, site.Handler), browse(t, vendor.Handler)
+	atSite.signIn(apitest.AdminToken)
+	atSite.press("Host a site")
+	request, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(atSite.download("Download the request", "seatlease.request"))
+	expect.OK(t, err)
+
+	atVendor.signIn(apitest.AdminToken)
+	atVendor.press("editor")
+	atVendor.press("Lend seats to a site")
+	atVendor.upload("a letter")
+	atVendor.enter("Name", "Lab")
+	atVendor.enter("Seats", "3")
+	atVendor.choose("The site is", "Offline")
+	atVendor.pick(field("Certificate ends (UTC)"), time.Now().AddDate(0, 2, 0).Format(time.DateOnly))
+	atVendor.press("Issue")
+	atVendor.sees("Request file: ")
+	atVendor.upload(request) // as Windows PowerShell would have saved it
+	atVendor.press("Issue")
+	atVendor.gone("Request file")
+	file := atVendor.download("Download the site file", "lab.site")
+	atVendor.press("Done")
+
+	atSite.upload(strings.Repeat("x", 1<<20))
+	atSite.press("Install")
+	atSite.sees("is too large")
+	atSite.upload(file)
+	atSite.press("Install")
+	atSite.sees("the site lab, offline", "0 of 3")
+	site.Seat(lic, "ana")
+
+	atVendor.press("Issue lab again")
+	vendor.Issue(lic, "lab", site.Client, `"features":{"default":5}`, until(day)).Is(200)
+	atVendor.upload(request)
+	atVendor.choose("The site is", "Connected")
+	atVendor.press("Issue")
+	atVendor.sees("Someone has changed this site", "3 → 5")
+	atVendor.press("Issue")
+	atVendor.press("Done")
+	atVendor.sees("Connected")
+
+	atVendor.press("End lab")
+	atVendor.choose("Its seats come back", "Now")
+	atVendor.press("End")
+	atVendor.sees("Ended the site lab.")
+	expect.Equal(t, vendor.Show(lic).Lent, 0)
 }

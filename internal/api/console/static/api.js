@@ -19,6 +19,7 @@
  * @typedef {Feature & LicenseFields} License
  * @typedef {object} LicenseFields
  * @property {string} id
+ * @property {string} etag
  * @property {string} [reference]
  * @property {string} product
  * @property {string} name
@@ -26,6 +27,7 @@
  * @property {Certificate} [certificate] Only at a site.
  * @property {'active'|'suspended'} status
  * @property {string|null} expires_at
+ * @property {string} [maintenance_until]
  * @property {number} ttl_seconds
  * @property {number} skew_seconds
  * @property {'lease'|'holder'} count_by
@@ -41,7 +43,7 @@
  * @typedef {{groups: Group[], idle_seconds?: number}} Rules
  *
  * @typedef {{me: Me, signal: AbortSignal}} PageContext The signal aborts when the user leaves the page.
- * @typedef {PageContext & {license: License}} LicenseContext
+ * @typedef {PageContext & {license: License, live: import('./live.js').Live}} LicenseContext
  */
 
 const TOKEN_KEY = 'seatlease-token';
@@ -54,13 +56,19 @@ export const session = {
   close: () => sessionStorage.removeItem(TOKEN_KEY),
 };
 
-/** A request that failed, with a message for people. */
+/** Something that failed, with a message for people. */
 export class Failure extends Error {
-  /** @param {string} message @param {string} [code] @param {string} [requestID] */
-  constructor(message, code, requestID) {
+  /**
+   * @param {string} message
+   * @param {{code?: string, requestID?: string, uncertain?: boolean, details?: string[]}} [about]
+   *   It is `uncertain` if the request may have made its change all the same.
+   */
+  constructor(message, { code, requestID, uncertain = false, details = [] } = {}) {
     super(message);
     this.code = code;
     this.requestID = requestID;
+    this.uncertain = uncertain;
+    this.details = details;
   }
 }
 
@@ -77,61 +85,66 @@ let clockOffset = 0;
 export const now = () => Date.now() + clockOffset;
 
 /**
- * @param {string} method
- * @param {string} path Under /v1/admin.
- * @param {object} [body]
- * @param {string|null} [token]
+ * @typedef {object} RequestOptions
+ * @property {object} [body]
+ * @property {Record<string, string>} [headers]
+ * @property {string} [type] The media type that the answer must have.
  */
-async function send(method, path, body, token = sessionStorage.getItem(TOKEN_KEY)) {
+
+/**
+ * Sends a request and reads all of its answer. A proxy's page is a failure, whatever its status.
+ * @param {string} method @param {string} path Under /v1/admin. @param {RequestOptions} [options]
+ * @returns {Promise<{status: number, headers: Headers, text: string}>}
+ */
+export async function send(method, path, { body, headers, type = 'application/json' } = {}) {
+  const writes = method !== 'GET';
+  const unreachable = () => {
+    throw new Failure('The service cannot be reached. Check your connection, and try again.', { uncertain: writes });
+  };
   const response = await fetch(`../v1/admin${path}`, {
     method,
-    headers: { Authorization: `Bearer ${token}` },
+    headers: { Authorization: `Bearer ${sessionStorage.getItem(TOKEN_KEY)}`, ...headers },
     body: body && JSON.stringify(body),
     signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS),
-  }).catch(() => {
-    throw new Failure('The service cannot be reached. Check your connection, and try again.');
-  });
+  }).catch(unreachable);
+  const text = await response.text().catch(unreachable);
+  const { status } = response;
+  const answerType = response.headers.get('Content-Type')?.split(';')[0];
   clockOffset = Date.parse(response.headers.get('Date') ?? '') - Date.now() || 0;
-  if (response.ok) return response;
+  if (status === 204 || (response.ok && answerType === type)) return { status, headers: response.headers, text };
 
-  if (response.headers.get('Content-Type') !== 'application/problem+json') {
-    throw new Failure(`Something in front of the service answered with status ${response.status}. Try again.`);
+  if (answerType !== 'application/problem+json') {
+    throw new Failure(`Something in front of the service answered in its place, with status ${status}. Try again.`, { uncertain: writes });
   }
   /** @type {{code: string, detail: string, request_id: string}} */
-  const { code, detail, request_id } = await response.json();
+  const { code, detail, request_id } = JSON.parse(text);
   if (code === 'invalid_credentials' && session.isOpen()) dispatchEvent(new Event('tokenrefused'));
-  throw new Failure(MESSAGES[code] ?? detail, code, response.status >= 500 ? request_id : undefined);
+  throw new Failure(MESSAGES[code] ?? detail, status >= 500 ? { code, requestID: request_id, uncertain: writes } : { code });
 }
 
 /**
+ * Like send, for when only the answer's JSON matters.
  * @template T
- * @param {string} method @param {string} path @param {object} [body]
+ * @param {string} method @param {string} path @param {object} [body] @param {Record<string, string>} [headers]
  * @returns {Promise<T>}
  */
-export async function call(method, path, body) {
-  const response = await send(method, path, body);
-  return response.status === 204 ? undefined : response.json();
+export async function call(method, path, body, headers) {
+  const { status, text } = await send(method, path, { body, headers });
+  return status === 204 ? undefined : JSON.parse(text);
 }
-
-/**
- * If a license has the reference already, the service returns that one unchanged, and `created` is false.
- * @param {Partial<License>} terms
- * @returns {Promise<{license: License, created: boolean}>}
- */
-export async function createLicense(terms) {
-  const response = await send('POST', '/licenses', terms);
-  return { license: await response.json(), created: response.status === 201 };
-}
-
-/** @param {string} path */
-export const fetchFile = async (path) => (await send('GET', path)).blob();
 
 /** Keeps a token, if the service accepts it. @param {string} token */
 export async function signIn(token) {
   if (/[^ -~]/.test(token)) throw new Failure(MESSAGES.invalid_credentials); // fetch would refuse such a header.
-  await send('GET', '/me', undefined, token);
+  await send('GET', '/me', { headers: { Authorization: `Bearer ${token}` } });
   session.open(token);
 }
 
-/** The query for one page of a list. @param {number} limit @param {string} [cursor] */
-export const pageQuery = (limit, cursor) => new URLSearchParams({ limit: String(limit), ...(cursor && { cursor }) });
+/** Headers with which a request takes effect once, however often it is sent. A page on plain HTTP has no randomUUID. */
+export const onlyOnce = () => ({ 'Idempotency-Key': crypto.getRandomValues(new Uint32Array(8)).join('-') });
+
+/** @typedef {Record<string, import('./editors.js').Value>} Query */
+
+/** Leaves out the parameters that are empty. @param {Query} parameters */
+export const query = (parameters) =>
+  String(new URLSearchParams(Object.entries(parameters).filter(([, value]) => value).map(([name, value]) => [name, String(value)])));

@@ -1,13 +1,29 @@
 // Who changed a license, and when.
 
-import { call, pageQuery } from './api.js';
-import { fill, h, userText } from './dom.js';
+import { differences, settings } from './differences.js';
+import { h, userText } from './dom.js';
 import { moment } from './format.js';
-import { badge, card, empty, form, note, table } from './widgets.js';
+import { PLAN } from './meters.js';
+import { pagedList } from './paging.js';
+import { IDLE_TIME } from './rules-form.js';
+import { SITE_TERMS } from './site-order.js';
+import { ALL_TERMS } from './terms.js';
+import { badge, card, empty, note, table, textList } from './widgets.js';
 
-/** @typedef {{at: string, by: string, action: string, subject?: string, holder?: string, request?: object, uncertain?: boolean}} Change */
+/**
+ * @typedef {object} Change
+ * @property {string} at
+ * @property {string} by
+ * @property {string} action
+ * @property {string} [subject]
+ * @property {string} [holder]
+ * @property {string[]} [holders] The first 50, when several leases were revoked.
+ * @property {import('./editors.js').Values} [request]
+ * @property {import('./editors.js').Values} [previous] What the request replaced. Older changes lack it.
+ * @property {boolean} [uncertain]
+ */
 
-const PAGE_SIZE = 50;
+const KNOWN_TERMS = [...ALL_TERMS, ...PLAN, IDLE_TIME, ...SITE_TERMS];
 
 /** The label of each action, by its operationId in the API. @type {Record<string, string>} */
 const ACTIONS = {
@@ -27,33 +43,41 @@ const ACTIONS = {
 };
 
 /** @param {Change} change */
-function row({ at, by, action, subject, holder, request = {}, uncertain }) {
-  const details = [holder, subject, ...Object.entries(request).map(([name, value]) => `${name}: ${JSON.stringify(value)}`)].filter(Boolean);
+function summary({ action, request = {}, previous }) {
+  if (action === 'changeLicense' && 'status' in request && request.status !== previous?.status) {
+    return request.status === 'suspended' ? 'Suspended the license' : 'Made the license active';
+  }
+  if (action === 'setMeter' && previous) return 'Changed a meter';
+  if (action === 'revokeLeases') return request.scope === 'all' ? 'Revoked all leases' : 'Revoked the excess';
+  return ACTIONS[action] ?? action;
+}
+
+/** @param {Change} change */
+function details({ action, request = {}, previous }) {
+  if (action === 'revokeLeases') return []; // The summary has said it.
+  return previous ? differences(previous, request, KNOWN_TERMS) : settings(request, KNOWN_TERMS);
+}
+
+/** @param {Change} change */
+function row(change) {
+  const { at, by, subject, holder, holders = [], uncertain } = change;
+  const names = [holder, ...holders, subject].filter(Boolean);
   return [
-    [ACTIONS[action] ?? action, uncertain && badge('May have failed', 'warn'), note(...details.map((detail) => h('code', { class: 'chip' }, userText(detail))))],
+    [
+      summary(change),
+      uncertain && badge('May have failed', 'warn'),
+      note(...names.map((name) => h('code', { class: 'chip' }, userText(name)))),
+      textList(details(change)),
+    ],
     userText(by),
     h('time', { datetime: at }, moment(at)),
   ];
 }
 
+/** @param {Change[]} changes */
+const changesTable = (changes) =>
+  (changes.length > 0 ? table(['Change', 'By', 'When'], changes.map(row)) : empty('No changes', 'They are kept for 13 months.'));
+
 /** @param {import('./api.js').LicenseContext} context */
-export async function changesTab({ license }) {
-  /** @type {Change[]} */
-  const changes = [];
-  /** @type {string|undefined} */
-  let cursor;
-  const list = h('div');
-  const more = form([], [h('button', {}, 'Show older')], loadPage);
-
-  async function loadPage() {
-    /** @type {{changes: Change[], next_cursor?: string}} */
-    const page = await call('GET', `/licenses/${license.id}/changes?${pageQuery(PAGE_SIZE, cursor)}`);
-    changes.push(...page.changes);
-    cursor = page.next_cursor;
-    more.hidden = !cursor;
-    fill(list, changes.length > 0 ? table(['Change', 'By', 'When'], changes.map(row)) : empty('No changes', 'They are kept for 13 months.'));
-  }
-
-  await loadPage();
-  return card('Changes', note('Newest first'), list, more);
-}
+export const changesTab = async ({ license }) =>
+  card('Changes', note('Newest first'), await pagedList({ path: `/licenses/${license.id}/changes`, member: 'changes' }, changesTable));

@@ -3,12 +3,20 @@
 
 import { h, svg } from './dom.js';
 import { count, date, number } from './format.js';
+import { table } from './widgets.js';
 
 /** @param {number} share */
 const cssPercent = (share) => `${share * 100}%`;
 
 /** @param {string} text */
 const tooltip = (text) => svg('title', {}, text);
+
+/** A chart's values for those who have no mouse to point with. @param {string[]} headings @param {() => string[][]} rows */
+function valuesTable(headings, rows) {
+  const details = h('details', {}, h('summary', {}, 'Show the values'));
+  details.addEventListener('toggle', () => details.append(table(headings, rows())), { once: true });
+  return details;
+}
 
 /** Round values from 0 to at least max. @param {number} max */
 function ticks(max) {
@@ -29,6 +37,7 @@ export function dailyChart(days) {
   /** @type {[day: number, at: number, anchor: string][]} */
   const labels = [[0, 0, 'start'], [middle, middle + 0.5, 'middle'], [days.length - 1, days.length, 'end']];
   const daysWithDenials = days.filter((day) => day.denied_holders > 0).length;
+  const hasOverdraft = days.some((day) => day.overdraft_hours);
 
   return [
     svg('svg', { class: 'chart', height: height + 22, role: 'img', 'aria-label': `Peak use by day. Holders were turned away on ${count(daysWithDenials, 'day')}.` },
@@ -45,6 +54,8 @@ export function dailyChart(days) {
       labels.map(([day, at, anchor]) => svg('text', { x: x(at), y: height + 18, 'text-anchor': anchor }, date(days[day].date).split(',')[0]))),
     h('ul', { class: 'legend' },
       h('li', { class: 'used' }, 'Peak in use'), h('li', { class: 'short' }, 'Someone was turned away'), h('li', { class: 'limit' }, 'Seats')),
+    valuesTable(['Day', 'Peak', 'Seats', 'Hours full', 'Turned away', ...(hasOverdraft ? ['Seat-hours of overdraft'] : [])], () => days.map((day) =>
+      [date(day.date), ...[day.peak, day.seats, day.full_hours, day.denied_holders, ...(hasOverdraft ? [day.overdraft_hours ?? 0] : [])].map(number)])),
   ];
 }
 
@@ -69,5 +80,6 @@ export function heatMap(week) {
         }, tooltip(describe(day, hour)))),
       ]),
       [0, 6, 12, 18].map((hour) => svg('text', { x: cssPercent(hour / 24), y: 7 * rowHeight + 14 }, `${hour}:00`))),
-    h('p', { class: 'note' }, summary));
+    h('p', { class: 'note' }, summary),
+    valuesTable(['Hour', ...WEEKDAYS], () => week[0].map((_, hour) => [`${hour}:00`, ...week.map((hours) => number(hours[hour]))])));
 }

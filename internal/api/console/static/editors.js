@@ -2,46 +2,111 @@
 
 import { Failure } from './api.js';
 import { h } from './dom.js';
+import { number } from './format.js';
+import { Mistake } from './forms.js';
 import { field } from './widgets.js';
 
 /**
- * @typedef {string|number|boolean|object|null} Value
+ * @typedef {string|number|boolean|object|null|undefined} Value
  * @typedef {Record<string, Value>} Values
+ * @typedef {HTMLElement & {value: string}} Control
  *
- * @typedef {object} Editor How a value is edited. Empty text is null, which restores the default.
- * @property {(attributes: import('./dom.js').Attributes) => HTMLInputElement|HTMLSelectElement|HTMLTextAreaElement} control
+ * @typedef {object} Editor How a value is edited.
+ * @property {(attributes: import('./dom.js').Attributes) => Control} control
  * @property {(value: Value) => string} write
- * @property {(text: string) => Value} read
+ * @property {(text: string) => Value} read It throws a Failure whose message can follow the field's label.
  *
- * @typedef {{name: string, label: string, editor: Editor, hint?: string, required?: boolean}} Term
+ * @typedef {object} Term
+ * @property {string} name As the API has it.
+ * @property {string} label
+ * @property {Editor} editor
+ * @property {Value} [standard] The service's default, which an empty field stands for.
+ * @property {string} [hint]
+ * @property {boolean} [required]
  */
+
+/** The longest that the service lets a loan, a certificate or a window of time be. */
+export const YEAR_SECONDS = 366 * 86400;
 
 /** @type {Editor} */
 export const text = { control: (attributes) => h('input', attributes), write: String, read: String };
-/** @type {Editor} */
-export const wholeNumber = { control: (attributes) => h('input', { ...attributes, type: 'number', min: 0 }), write: String, read: Number };
-/** @type {Editor} */
-export const dateTime = {
-  control: (attributes) => h('input', { ...attributes, type: 'datetime-local' }),
-  write: (time) => String(time).slice(0, 'yyyy-mm-ddThh:mm'.length),
-  read: (typed) => `${typed}:00Z`,
+
+/** The name of a feature, group, meter or site. The service checks its spelling, but it must first survive being put in a path. @type {Editor} */
+export const identifier = {
+  ...text,
+  read(typed) {
+    if (/^\.+$|\//.test(typed)) throw new Failure('cannot have a slash, or be only dots.');
+    return typed.toLowerCase();
+  },
 };
+
+/**
+ * It is a text field, because turning the wheel over a number field changes its value.
+ * @param {number} min @param {number} max @returns {Editor}
+ */
+export const wholeNumber = (min, max) => ({
+  control: (attributes) => h('input', { ...attributes, inputmode: 'numeric' }),
+  write: String,
+  read(typed) {
+    const digits = typed.normalize('NFKC');
+    const value = /^(\d+|\d{1,3}([, ]\d{3})+)$/.test(digits) ? Number(digits.replace(/\D/g, '')) : NaN;
+    if (value >= min && value <= max) return value;
+    throw new Failure(`must be a whole number from ${number(min)} to ${number(max)}.`);
+  },
+});
+
+export const seatCount = wholeNumber(0, 100_000);
+
+/** @type {Editor} */
+export const day = { ...text, control: (attributes) => h('input', { ...attributes, type: 'date', max: '9999-12-31' }) };
+
+/** A date in UTC, beside a time that may be left empty. @param {string} usualTime What an empty time stands for. @returns {Editor} */
+const dayAndTime = (usualTime) => ({
+  control(attributes) {
+    const date = day.control(attributes);
+    const time = h('input', { type: 'time', 'aria-label': 'Time in UTC, optional' });
+    const both = Object.defineProperty(h('span', { class: 'day-and-time' }, date, time), 'value', {
+      get: () => date.value && `${date.value} ${time.value}`.trim(),
+      set(typed) {
+        [date.value, time.value = ''] = typed.split(' ');
+      },
+    });
+    return /** @type {Control} */ (both);
+  },
+  write(value) {
+    const [date, time] = new Date(String(value)).toISOString().split('T');
+    return time.startsWith(usualTime) ? date : `${date} ${time.slice(0, 'hh:mm'.length)}`;
+  },
+  read(typed) {
+    const [date, time] = typed.split(' ');
+    return `${date}T${time ? `${time}:00` : usualTime}Z`;
+  },
+});
+
+export const startTime = dayAndTime('00:00:00');
+
+/** A date alone lasts through that day, as it does for the command. */
+export const endTime = dayAndTime('23:59:59');
+
 /** @type {Editor} */
 export const lines = {
   control: (attributes) => h('textarea', { ...attributes, rows: 3, spellcheck: 'false' }),
   write: (list) => /** @type {string[]} */ (list).join('\n'),
-  read: (typed) => typed.split('\n').map((line) => line.trim()).filter(Boolean),
+  read: (typed) => [...new Set(typed.split('\n').map((line) => line.trim()).filter(Boolean))],
 };
+
 /** @type {Editor} */
 export const jsonObject = {
   control: lines.control,
   write: (object) => (Object.keys(object).length > 0 ? JSON.stringify(object, null, 2) : ''),
   read(typed) {
     try {
-      return JSON.parse(typed);
+      const object = JSON.parse(typed);
+      if (typed.startsWith('{') && Object.values(object).every((value) => typeof value === 'string')) return object;
     } catch {
-      throw new Failure('Metadata must be JSON, such as {"plan": "team"}.');
+      // The message below serves for this too.
     }
+    throw new Failure('must be a JSON object of strings, such as {"plan": "team"}.');
   },
 };
 
@@ -52,25 +117,41 @@ export const choice = (values) => ({
   read: (label) => values[label],
 });
 
-/** @param {Term} term @param {Values} values */
-export const termText = ({ name, editor }, values) => ((values[name] ?? null) === null ? '' : editor.write(values[name]));
+export const noOrYes = choice({ No: false, Yes: true });
+
+/** @param {Term} term @param {Value} value */
+export const termText = ({ editor }, value) => ((value ?? null) === null ? '' : editor.write(value));
+
+/** What an object has for each term, or else the term's default. @param {Term[]} terms @param {Values} source @returns {Values} */
+export const termValues = (terms, source) => Object.fromEntries(terms.map(({ name, standard }) => [name, source[name] ?? standard]));
+
+/** @param {Term} term @param {Control} control @returns {Value} */
+export function readControl({ label, editor, standard, required }, control) {
+  const typed = control.value.trim();
+  if (typed === '' && required) throw new Mistake(`${label} is required.`, control);
+  try {
+    return typed === '' ? standard : editor.read(typed);
+  } catch (failure) {
+    throw new Mistake(`${label} ${failure.message}`, control);
+  }
+}
 
 /**
- * A field for each term. `edited` reads those that were changed, and `filled` those that are not empty.
- * @param {Term[]} terms @param {Values} values
- * @returns {{element: HTMLElement, edited: () => Values, filled: () => Values}}
+ * A field for each term. One that was not edited reads as exactly the value that it was given, such as a time with its seconds.
+ * @param {Term[]} terms @param {Values} values @returns {{element: HTMLElement, read: () => Values}}
  */
 export function editFields(terms, values) {
   const inputs = terms.map((term) => {
-    const control = term.editor.control({ name: term.name, required: term.required, autocomplete: 'off' });
-    if (term.name in values) control.value = termText(term, values);
-    return { ...term, control, before: control.value };
+    const { name, editor, required, standard } = term;
+    const placeholder = typeof standard === 'number' && `Default: ${standard}`;
+    const control = editor.control({ name, required, placeholder, autocomplete: 'off' });
+    const given = values[name];
+    if (given !== undefined) control.value = termText(term, given);
+    const shown = control.value;
+    return { ...term, control, read: () => (given !== undefined && control.value === shown ? given : readControl(term, control)) };
   });
-  /** @param {typeof inputs} some */
-  const read = (some) => Object.fromEntries(some.map(({ name, editor, control: { value } }) => [name, value === '' ? null : editor.read(value)]));
   return {
     element: h('div', { class: 'fields' }, inputs.map(({ label, control, hint }) => field(label, control, hint))),
-    edited: () => read(inputs.filter(({ control, before }) => control.value !== before)),
-    filled: () => read(inputs.filter(({ control }) => control.value !== '')),
+    read: () => Object.fromEntries(inputs.map(({ name, read }) => [name, read()])),
   };
 }

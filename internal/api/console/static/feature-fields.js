@@ -1,78 +1,88 @@
 // The part of the form for terms that sells features and overdraft.
 
-import { call, Failure } from './api.js';
-import { h, userText } from './dom.js';
-import { dateTime, editFields, text, wholeNumber } from './editors.js';
-import { namedFeatures } from './features.js';
-import { openDialog, quietButton, toast } from './widgets.js';
+import { Failure } from './api.js';
+import { fill, h, userText } from './dom.js';
+import { editFields, endTime, identifier, seatCount } from './editors.js';
+import { quietButton } from './widgets.js';
 
 /**
- * @typedef {import('./api.js').License} License
- * @typedef {import('./features.js').NamedFeature} NamedFeature
  * @typedef {import('./editors.js').Term} Term
  * @typedef {import('./editors.js').Values} Values
- * @typedef {{element: HTMLElement, feature?: NamedFeature, edited: () => Values}} Row A new feature's row has no `feature`.
+ * @typedef {{element: HTMLElement, read: () => Values|undefined}} Row It reads as a feature with its name, or as nothing once removed.
  */
 
 /** @type {Term} */
-export const OWN_OVERDRAFT = { name: 'overdraft', label: 'Overdraft of own seats', editor: wholeNumber, hint: 'Seats granted beyond those sold, and reported apart.' };
+export const OWN_OVERDRAFT = {
+  name: 'overdraft', label: 'Overdraft of own seats', editor: seatCount, standard: 0, hint: 'Seats granted beyond those sold, and reported apart.',
+};
 
 /** @type {Term} */
-const NAME = { name: 'name', label: 'Feature', editor: text, required: true, hint: 'As the application names it.' };
+const NAME = { name: 'name', label: 'Feature', editor: identifier, required: true, hint: 'As the application names it.' };
 
 /** @type {Term[]} */
-const FEATURE_TERMS = [
-  { name: 'seats', label: 'Seats', editor: wholeNumber, required: true },
-  { name: 'overdraft', label: 'Overdraft', editor: wholeNumber },
-  { name: 'expires_at', label: 'Expires (UTC)', editor: dateTime, hint: 'Empty for when the license does.' },
+export const FEATURE_TERMS = [
+  { name: 'seats', label: 'Seats', editor: seatCount, required: true },
+  { name: 'overdraft', label: 'Overdraft', editor: seatCount, standard: 0 },
+  { name: 'expires_at', label: 'Expires (UTC)', editor: endTime, hint: 'Empty for when the license does. The time is optional.' },
 ];
 
-/** @param {string} licenseID @param {string} name @param {() => void} removed */
-function confirmRemoval(licenseID, name, removed) {
-  openDialog({
-    title: ['Remove the feature ', userText(name), '?'],
-    content: [h('p', {}, 'No one can take it from now on, and an application that holds it is told to stop at its next heartbeat.')],
-    verb: 'Remove',
-    async act() {
-      await call('PATCH', `/licenses/${licenseID}`, { features: { [name]: null } });
-      toast('Removed ', userText(name), '.');
-      removed();
-    },
-  });
+const REMOVAL = 'Saving removes this feature. No one can take it then, and an application that holds it is told to stop at its next heartbeat.';
+
+/** @param {string} label @param {string} subject @param {() => void} onclick */
+const rowButton = (label, subject, onclick) =>
+  h('div', { class: 'buttons' }, h('button', { type: 'button', 'aria-label': `${label} ${subject}`, onclick }, label));
+
+/** @param {string} name @param {Values} feature @returns {Row} */
+function existingRow(name, feature) {
+  const fields = editFields(FEATURE_TERMS, feature);
+  const element = h('fieldset');
+  let removed = false;
+  function draw() {
+    fill(element,
+      h('legend', {}, userText(name)),
+      removed ? h('p', { class: 'notice warn' }, REMOVAL) : fields.element,
+      rowButton(removed ? 'Keep' : 'Remove', name, toggle));
+  }
+  function toggle() {
+    removed = !removed;
+    draw();
+    element.querySelector('button').focus();
+  }
+  draw();
+  return { element, read: () => (removed ? undefined : { name, ...fields.read() }) };
 }
 
-/**
- * The service merges features by name. Unchecked, a new row would overwrite a feature
- * of the same name, and an old row would bring back one that someone has removed.
- * @param {Row[]} rows @param {Partial<License>} license
- */
-async function featureChanges(rows, license) {
-  /** @type {Partial<License>} */
-  const current = license.id ? await call('GET', `/licenses/${license.id}`) : {};
-  const existing = new Set(Object.keys(current.features ?? {}));
+/** @param {() => void} dropped @returns {Row} */
+function newRow(dropped) {
+  const fields = editFields([NAME, ...FEATURE_TERMS], {});
+  const element = h('fieldset', {}, h('legend', {}, 'New feature'), fields.element, rowButton('Remove', 'the new feature', () => {
+    element.remove();
+    dropped();
+  }));
+  return { element, read: () => (element.parentNode ? fields.read() : undefined) };
+}
+
+/** @param {Row[]} rows @returns {Values} */
+function readFeatures(rows) {
   /** @type {Map<string, Values>} */
-  const changes = new Map();
-  for (const { feature, edited } of rows) {
-    const { name: typedName, ...change } = edited();
-    const name = feature?.name ?? String(typedName).trim().toLowerCase();
-    if (feature && !existing.has(name)) throw new Failure(`Someone has removed the feature ${name} since this form was opened. Nothing was saved.`);
-    if (!feature && (existing.has(name) || changes.has(name))) throw new Failure(`There is a feature named ${name} already. Nothing was saved.`);
-    changes.set(name, change);
+  const features = new Map();
+  for (const { name, ...feature } of rows.map((row) => row.read()).filter(Boolean)) {
+    if (features.has(String(name))) throw new Failure(`There is a feature named ${name} already. Nothing was saved.`);
+    features.set(String(name), feature);
   }
-  return Object.fromEntries(changes);
+  return Object.fromEntries(features);
 }
 
 /**
  * A license with neither features nor overdraft shows only a button that reveals the fields.
- * @param {Partial<License>} license @returns {{element: HTMLElement, edited: () => Promise<Values>}}
+ * @param {Values} values @returns {import('./editing.js').Fields}
  */
-export function featureFields(license) {
-  /** @type {Set<Row>} */
-  const rows = new Set();
-  const list = h('div', { class: 'stack slot' });
-  const overdraft = editFields([OWN_OVERDRAFT], license);
-  const add = h('button', { type: 'button', onclick: () => addRow().querySelector('input').focus() }, 'Add a feature');
-  const section = h('div', { class: 'stack', hidden: !license.features && !license.overdraft },
+export function featureFields(values) {
+  const rows = Object.entries(values.features ?? {}).map(([name, feature]) => existingRow(name, feature));
+  const list = h('div', { class: 'stack slot' }, rows.map(({ element }) => element));
+  const overdraft = editFields([OWN_OVERDRAFT], values);
+  const add = h('button', { type: 'button', onclick: addRow }, 'Add a feature');
+  const section = h('div', { class: 'stack', hidden: rows.length === 0 && !values.overdraft },
     overdraft.element, list, h('div', { class: 'buttons' }, add));
   const reveal = quietButton('Add features or overdraft', () => {
     reveal.hidden = true;
@@ -81,30 +91,12 @@ export function featureFields(license) {
   });
   reveal.hidden = !section.hidden;
 
-  /** @param {NamedFeature} [feature] */
-  function addRow(feature) {
-    const fields = editFields(feature ? FEATURE_TERMS : [NAME, ...FEATURE_TERMS], feature ?? {});
-    const onclick = () => (feature ? confirmRemoval(license.id, feature.name, dropRow) : dropRow());
-    const element = h('fieldset', {},
-      h('legend', {}, feature ? userText(feature.name) : 'New feature'),
-      fields.element,
-      h('div', { class: 'buttons' }, h('button', { type: 'button', 'aria-label': `Remove ${feature?.name ?? 'the new feature'}`, onclick }, 'Remove')));
-    const row = { element, feature, edited: fields.edited };
-    function dropRow() {
-      rows.delete(row);
-      element.remove();
-      add.focus();
-    }
-    rows.add(row);
-    list.append(element);
-    return element;
+  function addRow() {
+    const row = newRow(() => add.focus());
+    rows.push(row);
+    list.append(row.element);
+    row.element.querySelector('input').focus();
   }
 
-  async function edited() {
-    const editedRows = [...rows].filter((row) => Object.keys(row.edited()).length > 0);
-    return { ...overdraft.edited(), ...(editedRows.length > 0 && { features: await featureChanges(editedRows, license) }) };
-  }
-
-  namedFeatures(license).forEach((feature) => addRow(feature));
-  return { element: h('div', {}, reveal, section), edited };
+  return { element: h('div', {}, reveal, section), read: () => ({ ...overdraft.read(), features: readFeatures(rows) }) };
 }

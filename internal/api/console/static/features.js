@@ -33,6 +33,9 @@ export const capacity = ({ seats, overdraft = 0, lent = 0 }) => Math.max(0, seat
 /** How many more seats sites have than the license does, as after a downgrade. @param {Feature} feature @returns {number} */
 export const overLent = ({ seats, overdraft = 0, lent = 0 }) => Math.max(0, lent - seats - overdraft);
 
+/** Whether more seats are held or lent than it has, as after a downgrade. @param {License} license */
+export const isOverSeats = (license) => allFeatures(license).some((feature) => feature.used > capacity(feature) || overLent(feature) > 0);
+
 /** @param {Feature} feature */
 export const isExpired = (feature) => Boolean(feature.expires_at) && secondsSince(feature.expires_at) >= 0;
 

@@ -34,6 +34,9 @@ export const moment = (time) =>
     year: 'numeric', month: 'short', day: 'numeric', hour: '2-digit', minute: '2-digit', hourCycle: 'h23', timeZoneName: 'short',
   });
 
+/** The date of a time in UTC, as the API and date fields write it. @param {number} time */
+export const isoDate = (time) => new Date(time).toISOString().slice(0, 'yyyy-mm-dd'.length);
+
 /** How long it has been, with the moment as its tooltip. @param {string} time @param {string} [suffix] */
 export const since = (time, suffix = '') =>
   h('time', { datetime: time, title: moment(time) }, duration(secondsSince(time)) + suffix);

@@ -2,7 +2,7 @@
 
 import { Failure } from './api.js';
 import { fill, h, userText } from './dom.js';
-import { editFields, lines, text, wholeNumber } from './editors.js';
+import { editFields, identifier, lines, readControl, seatCount, wholeNumber, YEAR_SECONDS } from './editors.js';
 import { allFeatures, featureLabel } from './features.js';
 import { errorNotice, note, quietButton } from './widgets.js';
 
@@ -26,9 +26,9 @@ const MAX_OPEN_ROWS = 6;
 
 /** @type {import('./editors.js').Term[]} */
 const GROUP_TERMS = [
-  { name: 'name', label: 'Name', editor: text, required: true },
+  { name: 'name', label: 'Name', editor: identifier, required: true },
   { name: 'holders', label: 'Holders', editor: lines, required: true, hint: 'One pattern on each line. * is any text, and ? one character.' },
-  { name: 'max_borrow_seconds', label: 'Longest loan (seconds)', editor: wholeNumber, hint: 'Empty for the license’s own limit. 0 denies borrowing.' },
+  { name: 'max_borrow_seconds', label: 'Longest loan (seconds)', editor: wholeNumber(0, YEAR_SECONDS), hint: 'Empty for the license’s own limit. 0 denies borrowing.' },
 ];
 
 /**
@@ -37,8 +37,9 @@ const GROUP_TERMS = [
  */
 function seatInputs(label, names, seats) {
   const before = new Map(Object.entries(seats));
-  const inputs = new Map(names.map((name) => [name, h('input', { type: 'number', min: 0, value: before.get(name), 'aria-label': `${label} of ${name}` })]));
-  const read = () => Object.fromEntries([...inputs].filter(([, { value }]) => value !== '').map(([name, { value }]) => [name, Number(value)]));
+  const inputs = new Map(names.map((name) => [name, seatCount.control({ value: before.get(name), 'aria-label': `${label} of ${name}` })]));
+  const read = () => Object.fromEntries([...inputs].map(([name, input]) =>
+    [name, readControl({ name, label: input.ariaLabel, editor: seatCount }, input)]));
   return { inputs, read };
 }
 
@@ -84,7 +85,7 @@ export function groupFields(license, group, { move, remove }) {
   /** @type {GroupFields} */
   const fields = {
     element: h('fieldset', {}, legend, refusal, terms.element, limits.element, buttons),
-    read: () => ({ ...terms.filled(), ...limits.read() }),
+    read: () => ({ ...terms.read(), ...limits.read() }),
     focus: () => terms.element.querySelector('input').focus(),
     showPlace(place, last) {
       fill(legend, `Group ${place}`);

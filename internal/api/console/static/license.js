@@ -1,10 +1,14 @@
 // A license's heading and tabs.
 
+import { activityTab } from './activity.js';
+import { backToList } from './address.js';
 import { call } from './api.js';
 import { endNote, hasEnded, originNote, warningNotice } from './certificate.js';
 import { changesTab } from './changes.js';
-import { h, userText } from './dom.js';
+import { fill, h, userText } from './dom.js';
+import { isOverSeats } from './features.js';
 import { date, secondsSince } from './format.js';
+import { watchLicense } from './live.js';
 import { metersTab } from './meters.js';
 import { reportTab } from './report.js';
 import { rulesTab } from './rules.js';
@@ -16,6 +20,7 @@ import { badge, loadInto, note } from './widgets.js';
 
 const TABS = [
   { path: '', label: 'Seats', load: seatsTab },
+  { path: 'activity', label: 'Activity', load: activityTab },
   { path: 'report', label: 'Report', load: reportTab },
   { path: 'meters', label: 'Meters', load: metersTab },
   { path: 'rules', label: 'Rules', load: rulesTab },
@@ -33,7 +38,20 @@ export function statusBadge(license) {
   if (license.certificate && hasEnded(license.certificate)) return badge('Certificate ended', 'bad');
   // A warning may mean that no seat is given, as with a certificate for another machine.
   if (license.certificate?.warning) return badge('Needs attention', 'warn');
+  if (isOverSeats(license)) return badge('Over its seats', 'warn');
   return badge('Active', 'good');
+}
+
+/** @param {License} license */
+function heading(license) {
+  const { certificate, expires_at, maintenance_until } = license;
+  return [
+    h('h1', {}, userText(title(license)), statusBadge(license)),
+    note(userText(license.product), ' · ', h('code', {}, license.id),
+      expires_at && ` · until ${date(expires_at)}`,
+      maintenance_until && ` · builds up to ${date(maintenance_until)}`),
+    ...(certificate ? [originNote(certificate), endNote(certificate), warningNotice(certificate)] : []),
+  ];
 }
 
 /** @param {import('./api.js').PageContext} context @param {string} id @param {string} path */
@@ -41,18 +59,20 @@ export async function licensePage(context, id, path) {
   /** @type {License} */
   const license = await call('GET', `/licenses/${id}`);
   context.signal.throwIfAborted();
-  const { certificate } = license;
+  const header = h('div', { class: 'heading' }, heading(license));
+  const live = watchLicense(license.id, context.signal, (fresh) => {
+    // Drawing the same again would take away a selection, as of the id.
+    const drawn = h('div', {}, heading(fresh));
+    if (drawn.textContent !== header.textContent) fill(header, ...drawn.childNodes);
+  });
   const current = TABS.find((tab) => tab.path === path) ?? TABS[0];
   document.title = `${current.label} · ${title(license)} · Seatlease`;
   return [
-    !context.me.license && h('a', { class: 'back', href: '#/' }, '← Licenses'),
-    h('div', { class: 'heading' },
-      h('h1', {}, userText(title(license)), statusBadge(license)),
-      note(userText(license.product), ' · ', h('code', {}, license.id),
-        license.expires_at && ` · until ${date(license.expires_at)}`),
-      certificate && [originNote(certificate), endNote(certificate), warningNotice(certificate)]),
+    !context.me.license && backToList(),
+    header,
     h('nav', { 'aria-label': 'License' }, TABS.map((tab) =>
       h('a', { href: `#/licenses/${license.id}${tab.path && '/'}${tab.path}`, 'aria-current': tab === current && 'page' }, tab.label))),
-    loadInto(h('div', { class: 'stack' }), () => current.load({ ...context, license })),
+    live.element,
+    loadInto(h('div', { class: 'stack' }), () => current.load({ ...context, license, live })),
   ];
 }

@@ -1,18 +1,20 @@
 // The list of licenses.
 
-import { call, pageQuery } from './api.js';
+import { currentAddress, rememberInAddress, rememberList } from './address.js';
 import { originNote, warningNotice } from './certificate.js';
-import { fill, h, userText } from './dom.js';
+import { h, userText } from './dom.js';
+import { day } from './editors.js';
 import { allFeatures, isExpired, keptSeats, seatsInUse } from './features.js';
 import { count, date, moment, number, since } from './format.js';
+import { withoutKeySecret } from './key.js';
 import { statusBadge, title } from './license.js';
-import { card, empty, form, gauge, note, table } from './widgets.js';
+import { pagedList } from './paging.js';
+import { empty, field, gauge, loadInto, note, table } from './widgets.js';
 
 /** @typedef {import('./api.js').License} License */
 
-const PAGE_SIZE = 150;
-const MAX_ROWS = 300;
 const MAX_FEATURES = 4;
+const TYPING_PAUSE_MS = 250;
 
 /** @param {import('./features.js').NamedFeature} feature @param {boolean} named */
 function featureUse(feature, named) {
@@ -61,44 +63,45 @@ const row = (license) => [
   license.last_used_at ? since(license.last_used_at, ' ago') : 'Never',
 ];
 
-/** @param {import('./api.js').Me} me */
-export async function licensesPage(me) {
-  /** @type {License[]} */
-  const licenses = [];
-  /** @type {string|undefined} */
-  let cursor;
-  const search = h('input', { type: 'search', placeholder: 'Name, product, reference or id', 'aria-label': 'Find a license', oninput: draw });
+/** @param {License[]} licenses @param {boolean} filtered */
+function licensesTable(licenses, filtered) {
+  if (licenses.length > 0) return table(['License', 'Seats in use', 'Status', 'Expires', 'Last checkout'], licenses.map(row));
+  if (filtered) return empty('No license matches', 'Try part of a name, product or reference, or a whole id or key.');
+  return empty('No licenses yet', 'A license sells a number of seats of one product to one customer.');
+}
+
+/** @param {import('./api.js').PageContext} context */
+export function licensesPage({ me, signal }) {
+  const { parameters } = currentAddress();
+  const search = h('input', { type: 'search', maxlength: 256, placeholder: 'Name, product, reference, id or key', value: parameters.search });
+  const expiresBefore = day.control({ value: parameters.expires_before });
   const list = h('div');
-  const more = form([note('There are more licenses, and the search covers only those loaded.')], [h('button', {}, 'Load all')], async () => {
-    while (cursor && list.isConnected) await loadPage();
-  });
+  let timer = 0;
 
-  async function loadPage() {
-    /** @type {{licenses: License[], next_cursor?: string}} */
-    const page = await call('GET', `/licenses?${pageQuery(PAGE_SIZE, cursor)}`);
-    licenses.push(...page.licenses);
-    cursor = page.next_cursor;
-    draw();
+  function find() {
+    if (signal.aborted) return;
+    const filter = { search: withoutKeySecret(search.value.trim()), expires_before: expiresBefore.value };
+    rememberInAddress(filter);
+    rememberList();
+    const filtered = Boolean(filter.search || filter.expires_before);
+    loadInto(list, () => pagedList({ path: '/licenses', member: 'licenses', filter, more: 'Show more' }, (licenses) => licensesTable(licenses, filtered)));
   }
 
-  function draw() {
-    const wanted = search.value.trim().toLowerCase();
-    const found = licenses.filter((l) => [l.name, l.product, l.reference, l.id].some((text) => text?.toLowerCase().includes(wanted)));
-    more.hidden = !cursor;
-    if (licenses.length === 0) fill(list, empty('No licenses yet', 'A license sells a number of seats of one product to one customer.'));
-    else if (found.length === 0) fill(list, empty('No license matches', 'Try part of a name, product, reference or id.'));
-    else {
-      fill(list,
-        table(['License', 'Seats in use', 'Status', 'Expires', 'Last checkout'], found.slice(0, MAX_ROWS).map(row)),
-        found.length > MAX_ROWS && note(`Search to see the other ${count(found.length - MAX_ROWS, 'license')}.`));
-    }
+  function oninput() {
+    clearTimeout(timer);
+    timer = setTimeout(find, TYPING_PAUSE_MS);
   }
 
-  await loadPage();
+  find();
   return [
     h('div', { class: 'bar heading' },
       h('h1', {}, 'Licenses'),
-      me.role === 'admin' && h('a', { class: 'button primary', href: '#/new' }, 'New license')),
-    card('All licenses', search, list, more),
+      me.role === 'admin' && h('div', { class: 'buttons' },
+        h('a', { class: 'button', href: '#/webhooks' }, 'Webhooks'),
+        h('a', { class: 'button', href: '#/site' }, 'Host a site'),
+        h('a', { class: 'button primary', href: '#/new' }, 'New license'))),
+    h('section', { class: 'card' },
+      h('div', { class: 'fields', role: 'search', oninput }, field('Find a license', search), field('Expires before (UTC)', expiresBefore)),
+      list),
   ];
 }

@@ -1,11 +1,18 @@
 // Signing in, and which page an address shows.
 
+import { currentAddress } from './address.js';
 import { call, Failure, session, signIn } from './api.js';
 import { fill, h, userText } from './dom.js';
+import { forgetDrafts } from './drafts.js';
+import { form } from './forms.js';
+import { hostingPage } from './hosting.js';
 import { licensePage } from './license.js';
 import { licensesPage } from './licenses.js';
-import { newLicensePage } from './terms.js';
-import { badge, errorNotice, field, form, loadInto, note } from './widgets.js';
+import { newLicensePage } from './new-license.js';
+import { webhooksPage } from './webhooks.js';
+import { badge, errorNotice, field, loadInto, note, toast } from './widgets.js';
+
+const ADMIN_PAGES = new Map(Object.entries({ '/new': newLicensePage, '/webhooks': webhooksPage, '/site': hostingPage }));
 
 const main = document.querySelector('main');
 const account = document.getElementById('account');
@@ -15,7 +22,7 @@ let currentPage = new AbortController();
 function leavePage() {
   currentPage.abort();
   currentPage = new AbortController();
-  document.querySelector('dialog')?.close();
+  document.querySelectorAll('dialog').forEach((dialog) => dialog.close());
   document.title = 'Seatlease';
   return currentPage.signal;
 }
@@ -24,6 +31,7 @@ function leavePage() {
 function signOut(reason) {
   leavePage();
   session.close();
+  forgetDrafts();
   const token = h('input', { name: 'token', type: 'password', required: true, autocomplete: 'off' });
   fill(account);
   fill(main, h('section', { class: 'card sign-in' },
@@ -45,10 +53,16 @@ async function page(signal) {
   signal.throwIfAborted();
   fill(account, userText(me.name), badge(me.role, 'plain'), h('button', { onclick: () => signOut() }, 'Sign out'));
 
-  const [, id = me.license, tab = ''] = location.hash.match(/^#\/licenses\/(\w+)(?:\/(\w+))?$/) ?? [];
+  const { path } = currentAddress();
+  const [, id = me.license, tab = ''] = path.match(/^\/licenses\/(\w+)(?:\/(\w+))?$/) ?? [];
+  if (me.license && id !== me.license) {
+    toast('Your token is for this license only.');
+    history.replaceState(null, '', `#/licenses/${me.license}`);
+    return licensePage({ me, signal }, me.license, '');
+  }
   if (id) return licensePage({ me, signal }, id, tab);
-  if (location.hash === '#/new' && me.role === 'admin') return newLicensePage();
-  return licensesPage(me);
+  if (me.role === 'admin' && ADMIN_PAGES.has(path)) return ADMIN_PAGES.get(path)();
+  return licensesPage({ me, signal });
 }
 
 function show() {

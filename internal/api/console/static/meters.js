@@ -1,14 +1,21 @@
 // A license's meters: the credits left, and what their use has cost.
 
-import { call } from './api.js';
-import { h, userText } from './dom.js';
+import { call, Failure, send } from './api.js';
+import { fillKeepingFocus, h, userText } from './dom.js';
+import { editing } from './editing.js';
+import { editFields, identifier, termValues, text, wholeNumber, YEAR_SECONDS } from './editors.js';
 import { count, number } from './format.js';
-import { card, empty, field, figures, note, openDialog, toast } from './widgets.js';
+import { openDialog } from './forms.js';
+import { same } from './merge.js';
+import { card, empty, figures, note, toast } from './widgets.js';
 
 /**
+ * @typedef {import('./api.js').LicenseContext} LicenseContext
+ * @typedef {import('./editors.js').Term} Term
  * @typedef {{count: number, cost_micros: number}} Tally
  * @typedef {object} Meter
  * @property {string} name
+ * @property {string} etag
  * @property {number} daily_credits
  * @property {number} period_credits
  * @property {number} rollover_periods
@@ -18,61 +25,135 @@ import { card, empty, field, figures, note, openDialog, toast } from './widgets.
  * @property {Tally} unbilled
  */
 
-/** Saving replaces the whole plan, so every part of it must be here. */
-const PLAN = [
-  { name: 'daily_credits', label: 'Credits each day' },
-  { name: 'period_credits', label: 'Credits at each renewal' },
-  { name: 'rollover_periods', label: 'Most periods’ credits to keep' },
-  { name: 'dedupe_seconds', label: 'Repeated work is free for (seconds)' },
+const MAX_CREDITS = 1e12;
+
+/** Saving replaces the whole plan, so every part of it must be here. @type {Term[]} */
+export const PLAN = [
+  { name: 'daily_credits', label: 'Credits each day', editor: wholeNumber(0, MAX_CREDITS), standard: 0 },
+  { name: 'period_credits', label: 'Credits at each renewal', editor: wholeNumber(0, MAX_CREDITS), standard: 0 },
+  { name: 'rollover_periods', label: 'Most periods’ credits to keep', editor: wholeNumber(1, 1000), standard: 3 },
+  { name: 'dedupe_seconds', label: 'Repeated work is free for (seconds)', editor: wholeNumber(1, YEAR_SECONDS), standard: 86400 },
 ];
+
+/** @type {Term} */
+const NAME = { name: 'name', label: 'Name', editor: identifier, required: true, hint: 'As the application names it.' };
+
+/** @type {Term} */
+const INVOICE = { name: 'reference', label: 'Invoice', editor: text, required: true, hint: 'Its id. Each counts once, however often it is sent.' };
 
 /** @param {Tally} tally */
 const cost = (tally) => `Cost ${(tally.cost_micros / 1e6).toLocaleString('en', { minimumFractionDigits: 2, maximumFractionDigits: 6 })}`;
 
-/** @param {string} licenseID @param {Meter[]} meters @param {Meter} [meter] Absent for a new one. */
-function setUp(licenseID, meters, meter) {
+/** @param {LicenseContext} context @param {string} name */
+const meterPath = ({ license }, name) => `/licenses/${license.id}/meters/${encodeURIComponent(name)}`;
+
+/** @param {Meter} meter @returns {import('./editing.js').Version} */
+const versionOf = (meter) => ({ values: termValues(PLAN, meter), etag: meter.etag });
+
+/** @param {LicenseContext} context */
+function setUp(context) {
+  const fields = editFields([NAME, ...PLAN], {});
   openDialog({
-    title: meter ? ['Change ', userText(meter.name)] : ['Set up a meter'],
-    content: [
-      !meter && field('Name', h('input', { name: 'name', required: true, autocomplete: 'off' }), 'As the application names it.'),
-      ...PLAN.map(({ name, label }) => field(label, h('input', { name, type: 'number', min: 0, placeholder: 'Default', value: meter?.[name] }))),
-    ],
+    title: ['Set up a meter'],
+    content: [fields.element],
     verb: 'Save',
     tone: 'primary',
-    async act(values) {
-      if (!meter && meters.some(({ name }) => name === String(values.get('name')).toLowerCase())) {
-        throw new Error('A meter of this name exists. Change that one instead.');
-      }
-      const plan = Object.fromEntries(PLAN.filter(({ name }) => values.get(name)).map(({ name }) => [name, Number(values.get(name))]));
-      await call('PUT', `/licenses/${licenseID}/meters/${encodeURIComponent(meter?.name ?? String(values.get('name')))}`, plan);
+    async act() {
+      const { name, ...plan } = fields.read();
+      const path = meterPath(context, String(name));
+      await call('PUT', path, plan, { 'If-None-Match': '*' }).catch(async (failure) => {
+        if (failure.code !== 'changed_meanwhile') throw failure;
+        // A meter with this very plan may be the work of an earlier try, whose answer was lost.
+        if (!same(versionOf(await call('GET', path)).values, plan)) throw new Failure('A meter of this name exists. Change that one instead.');
+      });
       toast('Saved.');
-      dispatchEvent(new Event('pagestale'));
+      await context.live.refresh();
     },
   });
 }
 
-/** @param {import('./api.js').LicenseContext} context */
-export async function metersTab({ me, license }) {
-  if (license.certificate) {
+/** @param {LicenseContext} context @param {Meter} meter */
+function change(context, meter) {
+  const path = meterPath(context, meter.name);
+  const plan = editing({
+    opened: versionOf(meter),
+    terms: PLAN,
+    fields: (values) => editFields(PLAN, values),
+    read: async () => versionOf(await call('GET', path)),
+    write: (values, { etag }) => call('PUT', path, values, { 'If-Match': etag }),
+  });
+  openDialog({
+    title: ['Change ', userText(meter.name)],
+    content: [plan.element],
+    verb: 'Save',
+    tone: 'primary',
+    async act() {
+      await plan.save();
+      await context.live.refresh();
+    },
+  });
+}
+
+/** @param {LicenseContext} context @param {Meter} meter */
+function renew(context, meter) {
+  const fields = editFields([INVOICE], {});
+  const cap = meter.rollover_periods * meter.period_credits;
+  const beyondCap = meter.balance.subscription + meter.period_credits - cap;
+  openDialog({
+    title: ['Renew ', userText(meter.name), '?'],
+    content: [
+      h('p', {}, `This adds ${count(meter.period_credits, 'credit')}, for a period that has been paid for.`),
+      beyondCap > 0 && h('p', { class: 'notice warn' }, `The plan keeps at most ${number(cap)}, so ${number(beyondCap)} would be cut off.`),
+      fields.element,
+    ],
+    verb: 'Renew',
+    tone: 'primary',
+    async act() {
+      const answer = await send('POST', `${meterPath(context, meter.name)}/renewals`, { body: fields.read() });
+      /** @type {{amount: number, cut_off: number}} */
+      const { amount, cut_off } = JSON.parse(answer.text);
+      if (answer.status === 201) toast(`Added ${count(amount, 'credit')}.`, cut_off > 0 && ` ${number(cut_off)} were cut off.`);
+      else toast('This invoice has been counted already.');
+      await context.live.refresh();
+    },
+  });
+}
+
+/** @param {LicenseContext} context @param {Meter} meter */
+const meterCard = (context, meter) =>
+  card(userText(meter.name),
+    context.me.role === 'admin' && h('div', { class: 'buttons' },
+      meter.period_credits > 0 && h('button', { id: `renew-${meter.name}`, 'aria-label': `Renew ${meter.name}`, onclick: () => renew(context, meter) }, 'Renew'),
+      h('button', { id: `change-${meter.name}`, 'aria-label': `Change ${meter.name}`, onclick: () => change(context, meter) }, 'Change')),
+    figures(
+      ['Available', number(meter.balance.available), `${number(meter.balance.daily)} daily, ${number(meter.balance.subscription)} by subscription`],
+      ['Billed uses', number(meter.billed.count), cost(meter.billed)],
+      ['Unbilled uses', number(meter.unbilled.count), cost(meter.unbilled)]),
+    note(`${count(meter.daily_credits, 'credit')} each day, and ${number(meter.period_credits)} at each renewal, `,
+      `which keeps at most the credits of ${count(meter.rollover_periods, 'period')}.`));
+
+/** @param {LicenseContext} context @returns {Promise<import('./dom.js').Child[]>} */
+async function meterCards(context) {
+  /** @type {{meters: Meter[], next_cursor?: string}} */
+  const { meters, next_cursor: more } = await call('GET', `/licenses/${context.license.id}/meters`);
+  const add = context.me.role === 'admin' && h('button', { id: 'set-up', onclick: () => setUp(context) }, 'Set up a meter');
+  if (meters.length === 0) return [card('Meters', add, empty('No meters', 'A meter counts credits for what is sold by use, such as renders.'))];
+  return [
+    ...meters.map((meter) => meterCard(context, meter)),
+    more && note(`These are the first ${meters.length} meters.`),
+    h('div', { class: 'buttons' }, add),
+  ];
+}
+
+/** @param {LicenseContext} context */
+export async function metersTab(context) {
+  if (context.license.certificate) {
     return card('Meters', null, empty('Meters stay with the vendor', 'A site serves seats only. Applications spend credits at the vendor’s service.'));
   }
-  /** @type {{meters: Meter[], next_cursor?: string}} */
-  const { meters, next_cursor: more } = await call('GET', `/licenses/${license.id}/meters`);
-  /** @param {string} label @param {Meter} [meter] */
-  const button = (label, meter) => me.role === 'admin' && h('button', { onclick: () => setUp(license.id, meters, meter) }, label);
-
-  if (meters.length === 0) {
-    return card('Meters', button('Set up a meter'), empty('No meters', 'A meter counts credits for what is sold by use, such as renders.'));
-  }
-  return [
-    ...meters.map((meter) => card(userText(meter.name), button('Change', meter),
-      figures(
-        ['Available', number(meter.balance.available), `${number(meter.balance.daily)} daily, ${number(meter.balance.subscription)} by subscription`],
-        ['Billed uses', number(meter.billed.count), cost(meter.billed)],
-        ['Unbilled uses', number(meter.unbilled.count), cost(meter.unbilled)]),
-      note(`${count(meter.daily_credits, 'credit')} each day, and ${number(meter.period_credits)} at each renewal, `,
-        `which keeps at most the credits of ${count(meter.rollover_periods, 'period')}.`))),
-    more && note(`These are the first ${meters.length} meters.`),
-    h('div', { class: 'buttons' }, button('Set up a meter')),
-  ];
+  const list = h('div', { class: 'stack' }, await meterCards(context));
+  context.live.follow(async () => {
+    const cards = await meterCards(context);
+    return () => fillKeepingFocus(list, ...cards);
+  });
+  return list;
 }

@@ -1,16 +1,22 @@
 // The usage report, led by how many seats to buy.
 
-import { call, fetchFile, now } from './api.js';
+import { currentAddress, rememberInAddress } from './address.js';
+import { call, query } from './api.js';
 import { dailyChart, heatMap } from './charts.js';
 import { fill, h, userText } from './dom.js';
-import { allFeatures, featureLabel } from './features.js';
+import { allFeatures, DEFAULT, featureLabel } from './features.js';
+import { downloadCSV } from './files.js';
 import { count, date, duration, number, percent } from './format.js';
-import { badge, card, empty, errorNotice, figures, gauge, loadInto, note } from './widgets.js';
+import { actionButton } from './forms.js';
+import { periodFields } from './period.js';
+import { badge, card, empty, field, figures, gauge, loadInto, note } from './widgets.js';
 
 /**
  * @typedef {{date: string, seats: number, peak: number, seat_hours: number, full_hours: number, denied_holders: number, overdraft_hours?: number}} Day
  * @typedef {{name: string, peak: number, seat_hours: number, full_hours: number, days: Day[]}} SiteUse
  * @typedef {object} Report
+ * @property {string[]} [other_features] Those that the license has, or has had since the period began.
+ * @property {boolean} [named_no_feature] The license sells only features, and these checkouts named none.
  * @property {string} from
  * @property {string} to
  * @property {number} seats
@@ -35,16 +41,6 @@ import { badge, card, empty, errorNotice, figures, gauge, loadInto, note } from 
  * @property {number} working_hours
  * @property {boolean} tentative
  */
-
-const PERIODS = [7, 30, 90, 365];
-const DEFAULT_PERIOD = 30;
-const DAY_MS = 86_400_000;
-
-/** @param {number} days Today is the last of them. */
-function periodQuery(days) {
-  const [from, to] = [days - 1, 0].map((back) => new Date(now() - back * DAY_MS).toISOString().slice(0, 'yyyy-mm-dd'.length));
-  return new URLSearchParams({ from, to });
-}
 
 /** @param {[label: import('./dom.js').Child[], value: number, max: number, text: string][]} rows */
 const ranking = (rows) =>
@@ -103,6 +99,10 @@ const reportBody = (report) => [ownUse(report), (report.sites ?? []).map((site) 
 
 /** The use of the seats that this service gave out itself. @param {Report} report */
 function ownUse(report) {
+  if (report.named_no_feature) {
+    return card('Checkouts that named no feature', null, h('p', { class: 'notice warn' },
+      `${count(report.denied_holders, 'holder')} turned away. This license has seats only of features, so the application must name one. More seats would not help.`));
+  }
   if (report.peak === 0 && report.denied_holders === 0) {
     return card('How many seats should we buy?', null, empty(report.sites ? 'No use here in this period' : 'No use in this period', 'The answer appears once seats have been used. Try a longer period.'));
   }
@@ -118,7 +118,7 @@ function ownUse(report) {
         queue.waits > 0 && `Mean ${duration(queue.mean_seconds)}, longest ${duration(queue.max_seconds)}; ${number(queue.abandoned)} gave up`],
       ['Leases that lapsed', number(report.lapsed),
         `${number(report.released)} released, ${number(report.revoked)} revoked${report.idle ? `, ${number(report.idle)} ended as idle` : ''}`]),
-    card('Use against seats', note(`${date(report.from)} to ${date(report.to)}`), ...dailyChart(report.days)),
+    card('Use against seats', note(`${date(report.from)} to ${date(report.days.at(-1).date)}`), ...dailyChart(report.days)),
     h('div', { class: 'pair' },
       card('By hour of the week', note('Mean seats in use, UTC'), heatMap(report.by_hour)),
       card('Top holders', note('Seat-hours'), ranking(top.map((holder) =>
@@ -128,32 +128,39 @@ function ownUse(report) {
 }
 
 /** @param {import('./api.js').LicenseContext} context */
-export async function reportTab({ license }) {
-  const period = h('select', { 'aria-label': 'Period', onchange: draw }, PERIODS.map((days) =>
-    h('option', { value: days, selected: days === DEFAULT_PERIOD }, `Last ${days} days`)));
-  const feature = license.features && h('select', { 'aria-label': 'Feature', onchange: draw }, allFeatures(license).map(({ name }) =>
-    h('option', { value: name }, featureLabel(name))));
-  const errorSlot = h('div', { class: 'slot' });
+export async function reportTab({ license, signal }) {
+  const { parameters } = currentAddress();
+  const period = periodFields(parameters, draw);
+  const feature = h('select', { onchange: draw });
+  const featureField = field('Feature', feature);
   const body = h('div', { class: 'stack' });
-  const path = () => `/licenses/${license.id}/usage?${periodQuery(Number(period.value))}${feature ? `&feature=${encodeURIComponent(feature.value)}` : ''}`;
+  const path = `/licenses/${license.id}/usage`;
+  const choices = () => ({ ...period.read(), feature: featureField.hidden ? '' : feature.value });
+
+  /** The own seats are always offered, since that is where checkouts that name no feature are counted. @param {string} chosen @param {string[]} others */
+  function offerFeatures(chosen, others) {
+    const names = new Set([...allFeatures(license).map(({ name }) => name), ...[chosen, ...others].sort(), DEFAULT]);
+    fill(feature, [...names].map((name) => h('option', { value: name, selected: name === chosen }, featureLabel(name))));
+    featureField.hidden = names.size === 1;
+  }
 
   function draw() {
-    loadInto(body, async () => reportBody(await call('GET', path())));
+    if (signal.aborted) return;
+    loadInto(body, async () => {
+      rememberInAddress(choices());
+      /** @type {Report} */
+      const report = await call('GET', `${path}?${query(choices())}`);
+      if (report.other_features) offerFeatures(feature.value, report.other_features);
+      return reportBody(report);
+    });
   }
 
-  // The file is fetched first, because a plain link cannot send the Authorization header.
   async function download() {
-    fill(errorSlot);
-    const fileName = `usage-${license.id}${feature ? `-${feature.value}` : ''}.csv`;
-    try {
-      const href = URL.createObjectURL(await fetchFile(`${path()}&format=spreadsheet`));
-      h('a', { href, download: fileName }).click();
-      URL.revokeObjectURL(href);
-    } catch (failure) {
-      fill(errorSlot, errorNotice(failure));
-    }
+    const chosen = choices();
+    await downloadCSV(['usage', license.id, chosen.feature, chosen.from, chosen.to], path, chosen);
   }
 
+  offerFeatures(parameters.feature ?? allFeatures(license)[0].name, []);
   draw();
-  return [h('div', { class: 'bar' }, h('div', { class: 'buttons' }, feature, period), h('button', { onclick: download }, 'Download CSV')), errorSlot, body];
+  return [h('div', { class: 'filters' }, featureField, ...period.fields, actionButton('Download CSV', download)), body];
 }

@@ -1,29 +1,31 @@
 // The form that replaces a license's rules.
 
-import { call, Failure } from './api.js';
+import { call, Failure, send } from './api.js';
 import { fill, h } from './dom.js';
-import { editFields, wholeNumber } from './editors.js';
+import { draftForm } from './drafts.js';
+import { editing } from './editing.js';
+import { editFields, termValues, wholeNumber, YEAR_SECONDS } from './editors.js';
 import { groupFields } from './group-fields.js';
-import { form, toast } from './widgets.js';
 
 /**
+ * @typedef {import('./api.js').License} License
  * @typedef {import('./api.js').Rules} Rules
+ * @typedef {import('./editing.js').Version} Version
  * @typedef {import('./group-fields.js').GroupFields} GroupFields
  */
 
 /** @type {import('./editors.js').Term} */
-const IDLE_TIME = {
-  name: 'idle_seconds', label: 'Idle time (seconds)', editor: wholeNumber,
-  hint: 'A seat that is wanted is taken back once its application reports being idle for longer. Empty for never.',
+export const IDLE_TIME = {
+  name: 'idle_seconds', label: 'Idle time (seconds)', editor: wholeNumber(0, YEAR_SECONDS), standard: 0,
+  hint: 'A seat that is wanted is taken back once its application reports being idle for longer. 0 for never.',
 };
 
-/**
- * Saving replaces all of the rules, so it would undo any change made since they were read.
- * @param {string} path @param {Rules} opened
- */
-async function refuseIfChanged(path, opened) {
-  if (JSON.stringify(await call('GET', path)) === JSON.stringify(opened)) return;
-  throw new Failure('Someone has changed the rules since this form was opened, so nothing was saved. Copy what you need, then cancel to see their version.');
+/** @param {License} license @returns {Promise<Version>} */
+export async function readRules(license) {
+  const { text, headers } = await send('GET', `/licenses/${license.id}/rules`);
+  /** @type {Rules} */
+  const rules = JSON.parse(text);
+  return { values: { ...termValues([IDLE_TIME], rules), groups: rules.groups }, etag: headers.get('ETag') };
 }
 
 /**
@@ -37,12 +39,11 @@ function placeRefusal(failure, sent) {
   return new Failure(`Nothing was saved. See the message in group ${Number(index) + 1}.`);
 }
 
-/** @param {import('./api.js').License} license @param {Rules} opened */
-export function rulesForm(license, opened) {
-  const path = `/licenses/${license.id}/rules`;
-  const groups = opened.groups.map((group) => groupFields(license, group, { move, remove }));
+/** @param {License} license @param {Rules} rules @returns {import('./editing.js').Fields} */
+function rulesFields(license, rules) {
+  const groups = (rules.groups ?? []).map((group) => groupFields(license, group, { move, remove }));
   const list = h('div', { class: 'stack slot' });
-  const idleTime = editFields([IDLE_TIME], opened);
+  const idleTime = editFields([IDLE_TIME], rules);
   const addButton = h('button', { type: 'button', onclick: add }, 'Add a group');
 
   function draw() {
@@ -72,23 +73,30 @@ export function rulesForm(license, opened) {
     addButton.focus();
   }
 
-  const close = () => dispatchEvent(new Event('pagestale'));
-
-  async function save() {
-    const sent = [...groups];
-    sent.forEach((group) => group.clearRefusal());
-    const rules = { ...idleTime.filled(), groups: sent.map((group) => group.read()) };
-    await refuseIfChanged(path, opened);
-    await call('PUT', path, rules).catch((failure) => {
-      throw placeRefusal(failure, sent);
-    });
-    toast('Saved.');
-    close();
+  function read() {
+    const typed = groups.map((group) => group.read());
+    const repeated = typed.find(({ name }, i) => name && typed.findIndex((other) => other.name === name) < i);
+    if (repeated) throw new Failure(`There are two groups named ${repeated.name}. Nothing was saved.`);
+    return { ...idleTime.read(), groups: typed };
   }
 
   draw();
-  return form(
-    [list, h('div', { class: 'buttons' }, addButton), idleTime.element],
-    [h('button', { class: 'primary' }, 'Save'), h('button', { type: 'button', onclick: close }, 'Cancel')],
-    save);
+  return {
+    element: h('div', { class: 'stack' }, list, h('div', { class: 'buttons' }, addButton), idleTime.element),
+    read,
+    explain(failure) {
+      groups.forEach((group) => group.clearRefusal());
+      return placeRefusal(failure, groups);
+    },
+  };
 }
+
+/** @param {string} draftName @param {License} license @param {Version} opened */
+export const rulesForm = (draftName, license, opened) =>
+  draftForm(draftName, 'Save', () => editing({
+    opened,
+    terms: [IDLE_TIME],
+    fields: (values) => rulesFields(license, /** @type {Rules} */ (values)),
+    read: () => readRules(license),
+    write: (rules, { etag }) => call('PUT', `/licenses/${license.id}/rules`, rules, { 'If-Match': etag }),
+  }));

@@ -1,9 +1,9 @@
 // A license's rules, as they stand.
 
-import { call } from './api.js';
 import { fill, h, userText } from './dom.js';
+import { hasDraft } from './drafts.js';
 import { count, number } from './format.js';
-import { rulesForm } from './rules-form.js';
+import { readRules, rulesForm } from './rules-form.js';
 import { card, empty, note, table } from './widgets.js';
 
 /** @typedef {import('./api.js').Group} Group */
@@ -41,12 +41,17 @@ function summary({ groups, idle_seconds }) {
 }
 
 /** @param {import('./api.js').LicenseContext} context */
-export async function rulesTab({ me, license }) {
-  /** @type {import('./api.js').Rules} */
-  const rules = await call('GET', `/licenses/${license.id}/rules`);
+export async function rulesTab({ me, signal, license }) {
+  const opened = await readRules(license);
+  signal.throwIfAborted();
+  const rules = /** @type {import('./api.js').Rules} */ (opened.values);
+  const draftName = `${license.id} rules`;
+  const formCard = () => card('Rules', null, note(MATCHING), rulesForm(draftName, license, opened));
+  if (hasDraft(draftName)) return formCard();
+
   const slot = h('div', {}, card('Rules', me.role !== 'viewer' && h('button', { onclick: edit }, 'Edit the rules'), ...summary(rules)));
   function edit() {
-    fill(slot, card('Rules', null, note(MATCHING), rulesForm(license, rules)));
+    fill(slot, formCard());
     slot.querySelector('input').focus();
   }
   return slot;

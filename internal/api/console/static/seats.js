@@ -1,34 +1,38 @@
 // Who holds a license's seats and who waits, live.
 
-import { call, pageQuery } from './api.js';
+import { call, Failure, query } from './api.js';
 import { fill, fillKeepingFocus, h, userText } from './dom.js';
 import { allFeatures, capacity, drawnNote, featuresCard, freeSeats, keptSeats, overdraftInUse, overLent, seatsInUse } from './features.js';
 import { count, duration, moment, number, secondsSince, since } from './format.js';
-import { readSites, sitesCard } from './sites.js';
-import { badge, card, empty, errorNotice, figures, form, gauge, note, openDialog, table, toast } from './widgets.js';
+import { form, openDialog } from './forms.js';
+import { readSites, sitesSection } from './sites.js';
+import { badge, card, empty, figures, gauge, note, table, toast } from './widgets.js';
 
 /**
  * @typedef {import('./api.js').License} License
- * @typedef {import('./api.js').Drawn} Drawn
- * @typedef {Drawn & {id: string, holder: string, acquired_at: string, expires_at: string, borrowed?: boolean, returned?: boolean}} Lease
- * @typedef {Drawn & {id: string, holder: string, queued_at: string}} Waiter
+ * @typedef {import('./api.js').Drawn & {id: string, holder: string, heard_at?: string, silent?: boolean}} Claim
+ * @typedef {Claim & {acquired_at: string, expires_at: string, borrowed?: boolean, returned?: boolean}} Lease
+ * @typedef {Claim & {queued_at: string}} Waiter
  * @typedef {{license: License, leases: Lease[], sites: import('./sites.js').Site[], waiters: Waiter[], more: boolean}} Pool
  */
 
-const REFRESH_MS = 5000;
 const PAGE_SIZE = 1000;
 const MAX_ROWS = 200;
 const MAX_WAITERS = 100; // The service lists no more than these.
 
-/** @param {string} id @param {number} pages @returns {Promise<Pool>} */
-async function readPool(id, pages) {
-  /** @type {License} */
-  const license = await call('GET', `/licenses/${id}`);
+/** Why a lease was not revoked, by the state in which it was shown. */
+const NO_LONGER = {
+  active: 'This lease has ended already, so there was nothing to revoke.',
+  waiting: 'This holder is no longer waiting: it has been given a seat, or has left the queue. Nothing was revoked.',
+};
+
+/** @param {License} license @param {number} pages @param {boolean} withSites @returns {Promise<Pool>} */
+async function readPool(license, pages, withSites) {
   /** @type {Pool} */
-  const pool = { license, leases: [], sites: await readSites(license), waiters: [], more: true };
+  const pool = { license, leases: [], sites: withSites ? await readSites(license) : [], waiters: [], more: true };
   for (let cursor; pool.more && pages > 0; pages--) {
     /** @type {{leases: Lease[], waiters: Waiter[], next_cursor?: string}} */
-    const page = await call('GET', `/licenses/${id}/leases?${pageQuery(PAGE_SIZE, cursor)}`);
+    const page = await call('GET', `/licenses/${license.id}/leases?${query({ limit: PAGE_SIZE, cursor })}`);
     pool.leases.push(...page.leases);
     pool.waiters.push(...page.waiters);
     cursor = page.next_cursor;
@@ -37,25 +41,14 @@ async function readPool(id, pages) {
   return pool;
 }
 
-/**
- * Seconds since the last heartbeat, which set the expiry one TTL ahead. It is
- * null if something else set the expiry: a loan, or the license's own end.
- * @param {Lease} lease @param {License} license
- */
-function secondsSinceHeartbeat(lease, license) {
-  if (lease.borrowed || lease.expires_at === license.expires_at) return null;
-  return secondsSince(lease.expires_at) + license.ttl_seconds;
-}
-
-/** Clients renew three times per TTL, so after half a TTL a heartbeat has been missed. @param {Lease} lease @param {License} license */
-const isSilent = (lease, license) => (secondsSinceHeartbeat(lease, license) ?? 0) > license.ttl_seconds / 2;
+/** Drops letter case and accents, for a search. @param {string} text */
+const simplified = (text) => text.normalize('NFKD').replace(/\p{Mn}/gu, '').toLowerCase();
 
 /** @param {Lease} lease @param {License} license */
 function renewal(lease, license) {
-  const seconds = secondsSinceHeartbeat(lease, license);
-  if (seconds === null) return h('time', { title: moment(lease.expires_at) }, `Ends in ${duration(-secondsSince(lease.expires_at))}`);
+  if (!lease.heard_at) return h('time', { title: moment(lease.expires_at) }, `Ends in ${duration(-secondsSince(lease.expires_at))}`);
   const lapsesIn = license.skew_seconds - secondsSince(lease.expires_at);
-  return [`${duration(seconds)} ago`, isSilent(lease, license) && note(`Lapses in ${duration(lapsesIn)}`)];
+  return [since(lease.heard_at, ' ago'), lease.silent && note(`Lapses in ${duration(lapsesIn)}`)];
 }
 
 /** @param {Lease} lease @param {License} license */
@@ -84,49 +77,36 @@ function ownFigures({ license, leases, waiters }) {
     license.lent && ['Lent', number(license.lent), 'To sites'],
     ['Free', number(freeSeats(license)), keptSeats(license) ? `And ${keptSeats(license)}` : 'Updated every 5 s'],
     ['Waiting', number(license.waiting), waiters.length > 0 && `The first for ${duration(secondsSince(waiters[0].queued_at))}`],
-    ['Silent', number(leases.filter((lease) => isSilent(lease, license)).length), `No heartbeat for ${duration(license.ttl_seconds / 2)}`]);
+    ['Silent', number([...leases, ...waiters].filter(({ silent }) => silent).length), 'Have missed a heartbeat']);
 }
 
 /** @param {import('./api.js').LicenseContext} context */
-export async function seatsTab({ me, signal, license: { id } }) {
+export async function seatsTab(context) {
+  const { me, live, license: { id } } = context;
   const mayRevoke = me.role !== 'viewer';
   let pages = 1;
-  let reads = 0;
-  let pool = await readPool(id, pages);
+  let pool = await readPool(context.license, pages, true);
 
-  const [errorSlot, excess, totals, holders, queue, lending] = Array.from({ length: 6 }, () => h('div', { class: 'slot' }));
+  const [excess, totals, holders, queue, lending] = Array.from({ length: 5 }, () => h('div', { class: 'slot' }));
   const search = h('input', { type: 'search', placeholder: 'Find a holder', 'aria-label': 'Find a holder', oninput: draw });
   const more = form([note('There are more leases, and the search covers only those loaded.')], [h('button', {}, 'Load more')], () => {
     pages++;
-    return refresh();
+    return live.refresh();
   });
 
-  async function refresh() {
-    const read = ++reads;
-    try {
-      const fresh = await readPool(id, pages);
-      if (read !== reads) return; // A newer read has begun, and this one may predate a revocation.
-      pool = fresh;
-      fill(errorSlot);
-      draw();
-    } catch (failure) {
-      fill(errorSlot, errorNotice(failure, refresh), note('What follows is out of date.'));
-    }
-  }
-
-  async function poll() {
-    if (signal.aborted) return;
-    if (!document.hidden && !document.querySelector('dialog')) await refresh();
-    setTimeout(poll, REFRESH_MS);
-  }
-
-  /** @param {Lease|Waiter} lease @param {string} warning */
-  function revokeButton(lease, warning) {
-    const act = async () => {
-      await call('DELETE', `/licenses/${id}/leases/${lease.id}`);
+  /** @param {Claim} lease @param {'active'|'waiting'} state The one that the warning is true of. @param {string} warning */
+  function revokeButton(lease, state, warning) {
+    async function act() {
+      try {
+        await call('DELETE', `/licenses/${id}/leases/${lease.id}?state=${state}`);
+      } catch (failure) {
+        if (failure.code !== 'changed_meanwhile') throw failure;
+        await live.refresh();
+        throw new Failure(NO_LONGER[state]);
+      }
       toast('Revoked the lease of ', userText(lease.holder), '.');
-      await refresh();
-    };
+      await live.refresh();
+    }
     const onclick = () => openDialog({ title: ['Revoke the lease of ', userText(lease.holder), '?'], content: [h('p', {}, warning)], verb: 'Revoke', act });
     return mayRevoke && h('button', { id: `revoke-${lease.id}`, 'aria-label': `Revoke ${lease.holder}`, onclick }, 'Revoke');
   }
@@ -141,8 +121,9 @@ export async function seatsTab({ me, signal, license: { id } }) {
       async act() {
         /** @type {{revoked: number, still_counted: number}} */
         const done = await call('POST', `/licenses/${id}/revocations`, { scope: 'excess' });
-        toast(`Revoked ${count(done.revoked, 'lease')}.`, done.still_counted > 0 && ` Borrowed, and counted until expiry: ${done.still_counted}.`);
-        await refresh();
+        toast(done.revoked > 0 ? `Revoked ${count(done.revoked, 'lease')}.` : 'There was no excess left to revoke.',
+          done.still_counted > 0 && ` Borrowed, and counted until expiry: ${done.still_counted}.`);
+        await live.refresh();
       },
     });
   }
@@ -151,21 +132,21 @@ export async function seatsTab({ me, signal, license: { id } }) {
   const holderRow = (lease) => [
     [
       userText(lease.holder),
-      isSilent(lease, pool.license) && badge('Silent', 'warn'),
+      lease.silent && badge('Silent', 'warn'),
       lease.borrowed && badge(lease.returned ? 'Ended, still counted' : 'Borrowed', 'plain'),
       drawnNote(lease, pool.license),
     ],
     since(lease.acquired_at),
     renewal(lease, pool.license),
-    !lease.returned && revokeButton(lease, revokeWarning(lease, pool.license)),
+    !lease.returned && revokeButton(lease, 'active', revokeWarning(lease, pool.license)),
   ];
 
   function drawHolders() {
-    const { license, leases } = pool;
-    const wanted = search.value.trim().toLowerCase();
+    const { leases } = pool;
+    const wanted = simplified(search.value.trim());
     const found = leases
-      .filter((lease) => lease.holder.toLowerCase().includes(wanted))
-      .sort((a, b) => Number(isSilent(b, license)) - Number(isSilent(a, license)) || Date.parse(a.acquired_at) - Date.parse(b.acquired_at));
+      .filter((lease) => simplified(lease.holder).includes(wanted))
+      .sort((a, b) => Number(b.silent ?? false) - Number(a.silent ?? false) || Date.parse(a.acquired_at) - Date.parse(b.acquired_at));
     more.hidden = !pool.more;
     if (leases.length === 0) fill(holders, empty('No one has a seat', 'Holders appear here within seconds of a checkout.'));
     else if (found.length === 0) fill(holders, empty('No holder matches', 'Try part of the name.'));
@@ -184,18 +165,25 @@ export async function seatsTab({ me, signal, license: { id } }) {
       h('p', {}, sentences.join(' ')),
       mayRevoke && tooMany.length > 0 && h('button', { id: 'revoke-excess', onclick: revokeExcess }, 'Revoke the excess')));
     fill(totals, license.features ? featuresCard(license) : ownFigures(pool));
-    fill(lending, sites.length > 0 && sitesCard(sites, license));
+    fillKeepingFocus(lending, sitesSection({ ...context, license }, sites));
     drawHolders();
     fillKeepingFocus(queue, waiters.length > 0 && card('Queue', waiters.length === MAX_WAITERS && note(`The first ${waiters.length}`),
       table(['Holder', 'Place', 'Waiting for', ''], waiters.map((waiter, i) => [
-        [userText(waiter.holder), drawnNote(waiter, license)],
+        [userText(waiter.holder), waiter.silent && badge('Silent', 'warn'), drawnNote(waiter, license)],
         i + 1,
         since(waiter.queued_at),
-        revokeButton(waiter, 'The holder loses this place in the queue.'),
+        revokeButton(waiter, 'waiting', 'The holder loses this place in the queue.'),
       ]))));
   }
 
   draw();
-  setTimeout(poll, REFRESH_MS);
-  return [errorSlot, excess, totals, lending, card('Holders', search, holders, more), queue];
+  live.follow(async (license) => {
+    // A new site always has seats lent, so a license without sites need not be asked for them.
+    const fresh = await readPool(license, pages, pool.sites.length > 0 || allFeatures(license).some(({ lent }) => lent));
+    return () => {
+      pool = fresh;
+      draw();
+    };
+  });
+  return [excess, totals, card('Holders', search, holders, more), queue, lending];
 }

@@ -2,12 +2,16 @@
 
 import { call } from './api.js';
 import { h, userText } from './dom.js';
+import { choice, editFields } from './editors.js';
 import { DEFAULT } from './features.js';
 import { count, moment, number, secondsSince, since } from './format.js';
-import { badge, card, note, table } from './widgets.js';
+import { openDialog } from './forms.js';
+import { openSiteOrder } from './site-order.js';
+import { badge, card, note, table, toast } from './widgets.js';
 
 /**
  * @typedef {import('./api.js').License} License
+ * @typedef {import('./api.js').LicenseContext} LicenseContext
  * @typedef {import('./dom.js').Child} Child
  *
  * @typedef {object} Site
@@ -18,8 +22,17 @@ import { badge, card, note, table } from './widgets.js';
  * @property {string} lent_until
  * @property {string|null} last_seen_at
  * @property {number} [lasts_seconds] Left out for an offline site.
+ * @property {boolean} [any_machine]
+ * @property {boolean} [loans]
+ * @property {boolean} [silent]
  * @property {boolean} [ended]
  */
+
+/** @type {import('./editors.js').Term} */
+const FORCE = {
+  name: 'force', label: 'Its seats come back', editor: choice({ 'When its certificates end': false, Now: true }),
+  hint: 'Now is for a server that is dead. It stops no server that still runs.',
+};
 
 /** A site cannot lend to another, so it is not asked. @param {License} license @returns {Promise<Site[]>} */
 export async function readSites(license) {
@@ -36,7 +49,8 @@ const seatsByFeature = (seats, license) => Object.entries(seats).map(([name, n])
 /** @param {Site} site @returns {Child} */
 function stateBadge(site) {
   if (site.ended) return badge('Ended', 'plain');
-  return secondsSince(site.expires_at) >= 0 && badge('Certificate ended', 'bad');
+  if (secondsSince(site.expires_at) >= 0) return badge('Certificate ended', 'bad');
+  return site.silent && badge('Silent', 'warn');
 }
 
 /** @param {Site} site @returns {Child} */
@@ -55,7 +69,34 @@ const row = (site, license) => [
   lastSeen(site),
 ];
 
-/** @param {Site[]} sites @param {License} license @returns {HTMLElement} */
-export const sitesCard = (sites, license) =>
-  card('Sites', note('Lent seats are counted until their certificate ends'), h('div', { class: 'sites' },
-    table(['Site', 'Share', 'Counted as lent', 'Last seen'], sites.map((site) => row(site, license)))));
+/** @param {LicenseContext} context @param {Site} site */
+function confirmEnd({ license, live }, site) {
+  const fields = editFields([FORCE], {});
+  openDialog({
+    title: ['End the site ', userText(site.name), '?'],
+    content: [h('p', {}, `It gets no further certificate. Those that it has are counted until ${moment(site.lent_until)}.`), fields.element],
+    verb: 'End',
+    async act() {
+      await call('DELETE', `/licenses/${license.id}/sites/${site.name}?force=${fields.read().force}`);
+      toast('Ended the site ', userText(site.name), '.');
+      await live.refresh();
+    },
+  });
+}
+
+/** @param {LicenseContext} context @param {Site} site */
+const siteButtons = (context, site) => h('div', { class: 'buttons' },
+  h('button', { id: `issue-${site.name}`, 'aria-label': `Issue ${site.name} again`, onclick: () => openSiteOrder(context, site) }, 'Issue again'),
+  h('button', { id: `end-${site.name}`, 'aria-label': `End ${site.name}`, onclick: () => confirmEnd(context, site) }, 'End'));
+
+/** A license without sites shows only a way to the first, and only to an admin. @param {LicenseContext} context @param {Site[]} sites @returns {Child} */
+export function sitesSection(context, sites) {
+  const { me, license } = context;
+  const isAdmin = me.role === 'admin';
+  if (license.certificate) return isAdmin && h('a', { id: 'install', class: 'quiet', href: '#/site' }, 'Install a new site file');
+  const lend = isAdmin && h('button', { id: 'lend', class: sites.length === 0 && 'quiet', onclick: () => openSiteOrder(context) }, 'Lend seats to a site');
+  if (sites.length === 0) return lend;
+  return card('Sites', lend, note('Lent seats are counted until their certificate ends.'), h('div', { class: 'sites' },
+    table(['Site', 'Share', 'Counted as lent', 'Last seen', ...(isAdmin ? [''] : [])],
+      sites.map((site) => [...row(site, license), ...(isAdmin ? [siteButtons(context, site)] : [])]))));
+}

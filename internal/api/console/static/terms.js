@@ -1,86 +1,99 @@
-// A license's terms and key, and the form that creates one.
+// A license's terms.
 
-import { call, createLicense, Failure } from './api.js';
-import { fill, h, userText } from './dom.js';
-import { choice, dateTime, editFields, jsonObject, lines, termText, text, wholeNumber } from './editors.js';
-import { featureFields, OWN_OVERDRAFT } from './feature-fields.js';
+import { call } from './api.js';
+import { h, userText } from './dom.js';
+import { draftForm } from './drafts.js';
+import { editing } from './editing.js';
+import { choice, day, editFields, endTime, jsonObject, lines, noOrYes, seatCount, termText, termValues, text, wholeNumber, YEAR_SECONDS } from './editors.js';
+import { FEATURE_TERMS, featureFields, OWN_OVERDRAFT } from './feature-fields.js';
 import { namedFeatures } from './features.js';
 import { date, number } from './format.js';
-import { card, form, note, openDialog, table, toast } from './widgets.js';
+import { keyCard } from './key.js';
+import { members, same } from './merge.js';
+import { card, note, table } from './widgets.js';
 
 /**
  * @typedef {import('./api.js').License} License
  * @typedef {import('./editors.js').Term} Term
+ * @typedef {import('./editors.js').Value} Value
+ * @typedef {import('./editors.js').Values} Values
  */
 
 /** @type {Term[]} */
-const TERMS = [
-  { name: 'name', label: 'Name', editor: text, hint: 'For people, such as the customer’s name.' },
+export const TERMS = [
+  { name: 'name', label: 'Name', editor: text, standard: '', hint: 'For people, such as the customer’s name.' },
   { name: 'product', label: 'Product', editor: text, required: true, hint: 'As the application names itself.' },
-  { name: 'seats', label: 'Seats', editor: wholeNumber, required: true, hint: 'Lowering it evicts no one.' },
-  { name: 'status', label: 'Status', editor: choice({ Active: 'active', Suspended: 'suspended' }) },
-  { name: 'expires_at', label: 'Expires (UTC)', editor: dateTime, hint: 'Empty for never.' },
-  { name: 'count_by', label: 'A seat is for', editor: choice({ 'Each lease': 'lease', 'Each holder': 'holder' }), hint: 'Changes only while the pool is empty.' },
-  { name: 'ttl_seconds', label: 'TTL (seconds)', editor: wholeNumber, hint: 'How long a lease lives without a heartbeat.' },
-  { name: 'skew_seconds', label: 'Skew (seconds)', editor: wholeNumber, hint: 'How long it still counts after that.' },
-  { name: 'max_per_holder', label: 'Leases per holder', editor: wholeNumber, hint: '0 for no cap.' },
-  { name: 'max_borrow_seconds', label: 'Longest loan (seconds)', editor: wholeNumber, hint: '0 for no borrowing. A day is 86400.' },
-  { name: 'early_return', label: 'Early return of loans', editor: choice({ No: false, Yes: true }) },
-  { name: 'entitlements', label: 'Entitlements', editor: lines, hint: 'One on each line.' },
-  { name: 'metadata', label: 'Metadata', editor: jsonObject, hint: 'A JSON object of strings.' },
+  { name: 'seats', label: 'Seats', editor: seatCount, required: true, hint: 'Lowering it evicts no one.' },
+  { name: 'status', label: 'Status', editor: choice({ Active: 'active', Suspended: 'suspended' }), standard: 'active' },
+  { name: 'expires_at', label: 'Expires (UTC)', editor: endTime, hint: 'Empty for never. With no time, it lasts through that day.' },
+  { name: 'maintenance_until', label: 'Maintenance until', editor: day, hint: 'Later builds are refused. Empty for any build.' },
+  { name: 'count_by', label: 'A seat is for', editor: choice({ 'Each lease': 'lease', 'Each holder': 'holder' }), standard: 'lease', hint: 'Changes only while the pool is empty.' },
+  { name: 'ttl_seconds', label: 'TTL (seconds)', editor: wholeNumber(2, 86400), standard: 180, hint: 'How long a lease lives without a heartbeat.' },
+  { name: 'skew_seconds', label: 'Skew (seconds)', editor: wholeNumber(1, 300), standard: 5, hint: 'How long it still counts after that.' },
+  { name: 'max_per_holder', label: 'Leases per holder', editor: seatCount, standard: 0, hint: '0 for no cap.' },
+  { name: 'max_borrow_seconds', label: 'Longest loan (seconds)', editor: wholeNumber(0, YEAR_SECONDS), standard: 0, hint: '0 for no borrowing. A day is 86400.' },
+  { name: 'early_return', label: 'Early return of loans', editor: noOrYes, standard: false },
+  { name: 'entitlements', label: 'Entitlements', editor: lines, standard: [], hint: 'One on each line.' },
+  { name: 'metadata', label: 'Metadata', editor: jsonObject, standard: {}, hint: 'A JSON object of strings.' },
 ];
 
-/** @type {Term} */
-const REFERENCE = { name: 'reference', label: 'Reference', editor: text, hint: 'Your own id for it. Unique, and fixed.' };
+/** Those of the license and of its features. */
+export const ALL_TERMS = [...TERMS, ...FEATURE_TERMS];
 
 const VENDOR_ONLY = 'These terms come from the vendor’s certificate, so only the vendor can change them, suspend or delete the license, or show and replace its key.';
 
-/** A new license may leave out its own seats, if it has features. */
-const NEW_TERMS = TERMS.toSpliced(3, 0, REFERENCE).map((term) =>
-  (term.name === 'seats' ? { ...term, required: false, hint: 'May be empty if it has features.' } : term));
+/** What the form edits of a license. @param {Partial<License>} license @returns {Values} */
+export const valuesOf = (license) => ({
+  ...termValues([...TERMS, OWN_OVERDRAFT], license),
+  features: Object.fromEntries(namedFeatures(license).map((feature) => [feature.name, termValues(FEATURE_TERMS, feature)])),
+});
 
-/**
- * Saves only the terms that were edited, so that it undoes no one else's change to the others.
- * @param {Term[]} terms @param {Partial<License>} license @param {string} verb
- * @param {(edited: Partial<License>) => Promise<void>} save
- */
-function termsForm(terms, license, verb, save) {
-  const fields = editFields(terms, license);
-  const features = featureFields(license);
-  return form([fields.element, features.element], [h('button', { class: 'primary' }, verb)], async () => {
-    const edited = { ...fields.edited(), ...(await features.edited()) };
-    if (Object.keys(edited).length === 0) return toast('Nothing was changed.');
-    await save(edited);
-  });
+/** @param {Term[]} terms @param {Values} values @returns {import('./editing.js').Fields} */
+export function termsFields(terms, values) {
+  const fields = editFields(terms, values);
+  const features = featureFields(values);
+  return { element: h('div', { class: 'stack' }, fields.element, features.element), read: () => ({ ...fields.read(), ...features.read() }) };
 }
 
-/** The terms for those who may not change them. @param {License} license */
-const termsList = (license) => [
-  h('dl', { class: 'fields' }, (license.overdraft ? [...TERMS, OWN_OVERDRAFT] : TERMS).map((term) =>
-    h('div', {}, h('dt', {}, term.label), h('dd', {}, userText(termText(term, license) || '—'))))),
-  license.features && table(['Feature', 'Seats', 'Overdraft', 'Expires'], namedFeatures(license).map(({ name, seats, overdraft = 0, expires_at }) =>
-    [userText(name), number(seats), number(overdraft), expires_at ? date(expires_at) : 'With the license'])),
-];
+/** The members that differ. Null clears one. @param {Value} before @param {Value} after @returns {Values} */
+function changedMembers(before, after) {
+  const [old, fresh] = [before, after].map(members);
+  const changed = [...new Set([...old.keys(), ...fresh.keys()])].filter((name) => !same(old.get(name), fresh.get(name)));
+  return Object.fromEntries(changed.map((name) => [name, fresh.get(name) ?? null]));
+}
+
+/** The request that makes only the changes between two sets of terms. @param {Values} before @param {Values} after @returns {Values} */
+export function patchOf(before, after) {
+  const patch = changedMembers(before, after);
+  if (!patch.features) return patch;
+  const features = Object.entries(changedMembers(before.features, after.features))
+    .map(([name, feature]) => [name, feature && changedMembers(members(before.features).get(name), feature)]);
+  return { ...patch, features: Object.fromEntries(features) };
+}
+
+/** @param {License} license @returns {import('./editing.js').Version} */
+const versionOf = (license) => ({ values: valuesOf(license), etag: license.etag });
 
 /** @param {License} license */
-function keyCard({ id }) {
-  const shown = h('div');
-  /** @param {'GET'|'POST'} method */
-  async function reveal(method) {
-    /** @type {{key: string}} */
-    const { key } = await call(method, `/licenses/${id}/key`);
-    fill(shown, h('code', { class: 'key' }, key));
-  }
-  const replace = () => openDialog({
-    title: ['Replace the key?'],
-    content: [h('p', {}, 'The old key stops working, and every lease taken with it is revoked. This cannot be undone.')],
-    verb: 'Replace',
-    act: () => reveal('POST'),
-  });
-  return card('Key', null, form(
-    [note('The customer’s team types it into the application.'), shown],
-    [h('button', {}, 'Show the key'), h('button', { type: 'button', onclick: replace }, 'Replace the key')],
-    () => reveal('GET')));
+const termsForm = (license) =>
+  draftForm(`${license.id} terms`, 'Save', () => editing({
+    opened: versionOf(license),
+    terms: ALL_TERMS,
+    fields: (values) => termsFields(TERMS, values),
+    read: async () => versionOf(await call('GET', `/licenses/${license.id}`)),
+    write: (values, base) => call('PATCH', `/licenses/${license.id}`, patchOf(base.values, values), { 'If-Match': base.etag }),
+  }));
+
+/** The terms for those who may not change them. @param {License} license */
+function termsList(license) {
+  const values = valuesOf(license);
+  const terms = [...TERMS, OWN_OVERDRAFT].filter(({ name }) => values[name] || !['overdraft', 'maintenance_until'].includes(name));
+  return [
+    h('dl', { class: 'fields' }, terms.map((term) =>
+      h('div', {}, h('dt', {}, term.label), h('dd', {}, userText(termText(term, values[term.name]) || '—'))))),
+    license.features && table(['Feature', 'Seats', 'Overdraft', 'Expires'], namedFeatures(license).map(({ name, seats, overdraft = 0, expires_at }) =>
+      [userText(name), number(seats), number(overdraft), expires_at ? date(expires_at) : 'With the license'])),
+  ];
 }
 
 /** @param {import('./api.js').LicenseContext} context */
@@ -88,23 +101,5 @@ export async function termsTab({ me, license }) {
   const reference = license.reference && note('Reference: ', userText(license.reference));
   if (license.certificate) return card('Terms', reference, note(VENDOR_ONLY), ...termsList(license));
   if (me.role !== 'admin') return card('Terms', reference, ...termsList(license));
-  return [keyCard(license), card('Terms', reference, termsForm(TERMS, license, 'Save', async (edited) => {
-    await call('PATCH', `/licenses/${license.id}`, edited);
-    toast('Saved.');
-    dispatchEvent(new Event('pagestale'));
-  }))];
-}
-
-export function newLicensePage() {
-  return [
-    h('a', { class: 'back', href: '#/' }, '← Licenses'),
-    h('h1', { class: 'heading' }, 'New license'),
-    card('Terms', note('Only the product and the seats are required.'),
-      termsForm(NEW_TERMS, {}, 'Create', async (terms) => {
-        const { license: { id }, created } = await createLicense(terms);
-        if (!created) throw new Failure(`The license ${id} already has this reference, and is unchanged. No license was created.`);
-        toast('Created.');
-        location.hash = `#/licenses/${id}/terms`;
-      })),
-  ];
+  return [keyCard(license), card('Terms', reference, termsForm(license))];
 }

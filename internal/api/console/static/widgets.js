@@ -1,6 +1,6 @@
 // The parts that pages are made of.
 
-import { fill, h } from './dom.js';
+import { fill, h, userText } from './dom.js';
 
 /** @typedef {import('./dom.js').Child} Child */
 
@@ -41,11 +41,34 @@ export const table = (headings, rows) =>
 export const field = (label, control, hint) =>
   h('label', { class: 'field' }, h('span', {}, label), control, hint && h('small', {}, hint));
 
+/** @param {string[]} texts */
+export const textList = (texts) => texts.length > 0 && h('ul', { class: 'texts' }, texts.map((text) => h('li', {}, userText(text))));
+
 /** @param {import('./api.js').Failure} failure @param {() => void} [retry] */
 export const errorNotice = (failure, retry) =>
   h('div', { class: 'notice bad', role: 'alert' },
-    h('p', {}, failure.message, failure.requestID && h('small', {}, 'Request id: ', h('code', {}, failure.requestID))),
+    h('div', {},
+      h('p', {}, failure.message, failure.uncertain && ' The change may have been made all the same.'),
+      textList(failure.details ?? []),
+      failure.requestID && h('small', {}, 'Request id: ', h('code', {}, failure.requestID))),
     retry && h('button', { type: 'button', onclick: retry }, 'Try again'));
+
+/** A key or a secret, with a button that copies it. @param {string} text */
+export function copyable(text) {
+  const code = h('code', { class: 'key' }, text);
+  async function copy() {
+    try {
+      await navigator.clipboard.writeText(text);
+      button.textContent = 'Copied';
+    } catch {
+      // A page on plain HTTP has no clipboard, but it may still copy what is selected.
+      getSelection().selectAllChildren(code);
+      button.textContent = document.execCommand('copy') ? 'Copied' : 'Press Ctrl+C';
+    }
+  }
+  const button = h('button', { type: 'button', 'aria-live': 'polite', onclick: copy }, 'Copy');
+  return h('div', { class: 'copyable' }, code, button);
+}
 
 /**
  * Fills a slot with what load returns, or with why it failed. If loads overlap, the one that began last wins.
@@ -60,46 +83,14 @@ export function loadInto(slot, load) {
   return slot;
 }
 
-/**
- * A form that ignores a submit while one is in progress, and keeps what was typed if it fails.
- * @param {Child[]} content @param {Child[]} buttons @param {(values: FormData) => Promise<void>} submit
- */
-export function form(content, buttons, submit) {
-  const outcome = h('div');
-  const element = h('form', { onsubmit }, content, outcome, h('div', { class: 'buttons' }, buttons));
-  /** @param {Event} event */
-  async function onsubmit(event) {
-    event.preventDefault();
-    if (element.ariaBusy) return;
-    element.ariaBusy = 'true';
-    fill(outcome);
-    await submit(new FormData(element)).catch((failure) => fill(outcome, errorNotice(failure)));
-    element.ariaBusy = null;
-  }
-  return element;
-}
-
-/**
- * Opens a dialog, which stays open until act succeeds or the user cancels.
- * @param {{title: Child[], content: Child[], verb: string, tone?: 'danger'|'primary', act: (values: FormData) => Promise<void>}} question
- */
-export function openDialog({ title, content, verb, tone = 'danger', act }) {
-  const cancel = h('button', { type: 'button', onclick: () => dialog.close() }, 'Cancel');
-  const dialog = h('dialog', { 'aria-labelledby': 'question', onclose },
-    h('h2', { id: 'question' }, title),
-    form(content, [cancel, h('button', { class: tone }, verb)], async (values) => {
-      await act(values);
-      dialog.close();
-    }));
-  function onclose() {
-    dialog.remove();
-    // What was done may have removed the button that had the focus.
-    if (document.activeElement === document.body) document.querySelector('main').focus({ preventScroll: true });
-  }
-  document.body.append(dialog);
-  dialog.showModal();
-}
-
 /** Says briefly that something was done. @param {...Child} message */
 export const toast = (...message) =>
   fill(document.getElementById('toast'), h('p', { onanimationend: (event) => /** @type {Element} */ (event.target).remove() }, message));
+
+/** Shows a failure until it is dismissed, on any page. @param {string} what @param {import('./api.js').Failure} failure */
+export function alarm(what, failure) {
+  const element = h('div', { class: 'card' },
+    h('div', { class: 'bar' }, h('h2', {}, userText(what)), h('button', { onclick: () => element.remove() }, 'Dismiss')),
+    errorNotice(failure));
+  document.getElementById('alarms').append(element);
+}

@@ -1,0 +1,40 @@
+// Files that the user saves or picks.
+
+import { Failure, query, send } from './api.js';
+import { h } from './dom.js';
+
+const BYTE_ORDER_MARK = '\ufeff';
+const MAX_FILE_BYTES = 256 * 1024;
+
+/** @param {string} name @param {string} text */
+export function saveFile(name, text) {
+  const href = URL.createObjectURL(new Blob([text], { type: 'application/octet-stream' }));
+  h('a', { href, download: name }).click();
+  URL.revokeObjectURL(href);
+}
+
+/**
+ * Saves all pages of a table as one file, or nothing if one fails. A plain link could not send the Authorization header.
+ * @param {import('./editors.js').Value[]} nameParts Empty ones are left out. @param {string} path @param {import('./api.js').Query} filter
+ */
+export async function downloadCSV(nameParts, path, filter) {
+  let csv = BYTE_ORDER_MARK; // Reading an answer as text drops it, and Excel needs it.
+  let cursor = '';
+  do {
+    const { text, headers } = await send('GET', `${path}?${query({ ...filter, format: 'spreadsheet', cursor })}`, { type: 'text/csv' });
+    csv += cursor ? text.slice(text.indexOf('\n') + 1) : text; // Each page begins with the headings.
+    cursor = headers.get('Next-Cursor');
+  } while (cursor);
+  saveFile(`${nameParts.filter(Boolean).join('-').replace(/[^\p{L}\p{N}@._-]+/gu, '_')}.csv`, csv);
+}
+
+/** Reads the chosen file, in UTF-8, or in UTF-16 as Windows PowerShell saves it. @param {HTMLInputElement} input */
+export async function readChosenFile(input) {
+  const [file] = input.files;
+  if (file.size > MAX_FILE_BYTES) throw new Failure(`${file.name} is too large to be a request or a site file.`);
+  const bytes = new Uint8Array(await file.arrayBuffer().catch(() => {
+    throw new Failure(`${file.name} cannot be read. Choose it again.`);
+  }));
+  const encoding = { '255,254': 'utf-16le', '254,255': 'utf-16be' }[bytes.slice(0, 2).join()];
+  return new TextDecoder(encoding).decode(bytes);
+}

@@ -1,0 +1,113 @@
+// Forms, dialogs and buttons that send a request, and show how it failed.
+
+import { Failure } from './api.js';
+import { fill, h } from './dom.js';
+import { alarm, errorNotice } from './widgets.js';
+
+/** @typedef {import('./dom.js').Child} Child */
+
+/** A value that cannot be sent, and the control that holds it. */
+export class Mistake extends Failure {
+  /** @param {string} message @param {HTMLElement} control */
+  constructor(message, control) {
+    super(message);
+    this.control = control;
+  }
+}
+
+/**
+ * The service begins a refusal with the field's name in the API. People know the field by its label.
+ * @param {string} message @param {HTMLFormElement} element
+ */
+function withLabels(message, element) {
+  /** @param {string} name */
+  const labelOf = (name) => element.querySelector(`[name="${name}"]`)?.closest('label')?.firstChild.textContent ?? name;
+  return message
+    .replace(/(?<=^|; )\w+(?=(\[\d+\])?: )/g, labelOf)
+    .replace(/expected length <= (\d+)/g, 'must have at most $1 characters')
+    .replace(/expected array length <= (\d+)/g, 'must have at most $1 lines');
+}
+
+/** A request cannot be called back, so nothing may offer to cancel or change it. @param {HTMLFormElement} element @param {boolean} busy */
+function setBusy(element, busy) {
+  element.ariaBusy = busy ? 'true' : null;
+  for (const control of element.elements) {
+    if (control.matches('[type=button], select')) control.toggleAttribute('disabled', busy);
+    else if (control.matches('input, textarea')) control.toggleAttribute('readonly', busy);
+  }
+}
+
+/**
+ * A form that ignores a submit while one is in progress, and keeps what was typed if it fails.
+ * The failure is shown even if the user has gone to another page meanwhile.
+ * @param {Child[]} content @param {Child[]} buttons @param {() => Promise<void>} submit
+ */
+export function form(content, buttons, submit) {
+  const outcome = h('div');
+  const element = h('form', { onsubmit }, content, outcome, h('div', { class: 'buttons' }, buttons));
+  /** @param {Event} event */
+  async function onsubmit(event) {
+    event.preventDefault();
+    if (element.ariaBusy) return;
+    const subject = element.closest('dialog, .card')?.querySelector('h2')?.textContent ?? 'The page that you left';
+    setBusy(element, true);
+    fill(outcome);
+    try {
+      await submit();
+    } catch (failure) {
+      failure.message = withLabels(failure.message, element);
+      fill(outcome, errorNotice(failure));
+      if (failure instanceof Mistake) failure.control.focus();
+      if (!element.isConnected && failure.code !== 'invalid_credentials') alarm(subject, failure);
+    }
+    setBusy(element, false);
+  }
+  return element;
+}
+
+/** A button that needs no fields, with its failure below it. @param {string} label @param {() => Promise<void>} act */
+export function actionButton(label, act) {
+  const outcome = h('div', { class: 'slot' });
+  const button = h('button', { type: 'button', onclick }, label);
+  async function onclick() {
+    if (button.ariaBusy) return;
+    button.ariaBusy = 'true';
+    fill(outcome);
+    await act().catch((failure) => (outcome.isConnected ? fill(outcome, errorNotice(failure)) : alarm(label, failure)));
+    button.ariaBusy = null;
+  }
+  return h('div', { class: 'action' }, button, outcome);
+}
+
+/** @param {Child[]} title @param {(close: () => void) => Child} body */
+function showDialog(title, body) {
+  const dialog = h('dialog', { onclose, oncancel: stayWhileBusy, onkeydown }, h('h2', {}, title), body(() => dialog.close()));
+  dialog.ariaLabel = dialog.firstChild.textContent;
+  /** @param {Event} event */
+  function stayWhileBusy(event) {
+    if (dialog.querySelector('form[aria-busy]')) event.preventDefault();
+  }
+  /** Browsers do not let a page refuse a second `cancel`, so the key itself is stopped. @param {Event} event */
+  function onkeydown(event) {
+    if (/** @type {KeyboardEvent} */ (event).key === 'Escape') stayWhileBusy(event);
+  }
+  function onclose() {
+    dialog.remove();
+    // What was done may have removed the button that had the focus.
+    if (document.activeElement === document.body) document.querySelector('main').focus({ preventScroll: true });
+  }
+  document.body.append(dialog);
+  dialog.showModal();
+}
+
+/**
+ * Opens a dialog, which stays open until act succeeds or the user cancels.
+ * @param {{title: Child[], content: Child[], verb: string, tone?: 'danger'|'primary', act: () => Promise<void>}} question
+ */
+export const openDialog = ({ title, content, verb, tone = 'danger', act }) =>
+  showDialog(title, (close) =>
+    form(content, [h('button', { type: 'button', onclick: close }, 'Cancel'), h('button', { class: tone }, verb)], () => act().then(close)));
+
+/** Shows what the service gives only once, until the user is done with it. @param {Child[]} title @param {Child[]} content */
+export const openResult = (title, content) =>
+  showDialog(title, (close) => h('div', { class: 'stack' }, content, h('div', { class: 'buttons' }, h('button', { onclick: close }, 'Done'))));

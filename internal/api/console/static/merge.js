@@ -1,0 +1,41 @@
+// Comparing JSON values, and combining two people's changes to one.
+
+/** @typedef {import('./editors.js').Value} Value */
+
+/** @param {Value} value */
+const isCollection = (value) => typeof value === 'object' && value !== null;
+
+/** The members of an object, or the items of a list by their names. An item that is a text is its own name. @param {Value} value @returns {Map<string, Value>} */
+export const members = (value) =>
+  new Map(Array.isArray(value) ? value.map((item) => [item.name ?? item, item]) : Object.entries(value ?? {}));
+
+/** @param {Value} value */
+const isNothing = (value) => (value ?? null) === null || (isCollection(value) && members(value).size === 0);
+
+/** A missing value is the same as an empty collection, since the service leaves those out. @param {Value} a @param {Value} b @returns {boolean} */
+export function same(a, b) {
+  if (isNothing(a) && isNothing(b)) return true;
+  if (Array.isArray(a) && Array.isArray(b)) return a.length === b.length && a.every((item, i) => same(item, b[i]));
+  if (Array.isArray(a) || Array.isArray(b)) return false;
+  if (![a, b].every((value) => isCollection(value) || isNothing(value))) return a === b;
+  const [ofA, ofB] = [a, b].map(members);
+  return [...ofA.keys(), ...ofB.keys()].every((name) => same(ofA.get(name), ofB.get(name)));
+}
+
+/**
+ * Applies my changes to their version. Where both changed one value, mine is kept.
+ * @template {Value} T
+ * @param {T} base What both began with. @param {T} mine @param {T} theirs @returns {T}
+ */
+export function merge(base, mine, theirs) {
+  if (same(mine, base)) return theirs;
+  if (same(theirs, base) || !isCollection(mine) || !isCollection(theirs)) return mine;
+
+  const [ofBase, ofMine, ofTheirs] = [base, mine, theirs].map(members);
+  const keptOrder = same([...ofMine.keys()], [...ofBase.keys()]);
+  const names = new Set(keptOrder ? [...ofTheirs.keys(), ...ofMine.keys()] : [...ofMine.keys(), ...ofTheirs.keys()]);
+  const merged = [...names]
+    .map((name) => [name, merge(ofBase.get(name), ofMine.get(name), ofTheirs.get(name))])
+    .filter(([, value]) => value !== undefined);
+  return /** @type {T} */ (Array.isArray(mine) ? merged.map(([, item]) => item) : Object.fromEntries(merged));
+}

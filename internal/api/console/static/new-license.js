@@ -1,0 +1,47 @@
+// The form that creates a license.
+
+import { backToList } from './address.js';
+import { Failure, onlyOnce, send } from './api.js';
+import { h } from './dom.js';
+import { draftForm } from './drafts.js';
+import { text } from './editors.js';
+import { patchOf, TERMS, termsFields, valuesOf } from './terms.js';
+import { card, note, toast } from './widgets.js';
+
+/** @type {import('./editors.js').Term} */
+const REFERENCE = { name: 'reference', label: 'Reference', editor: text, hint: 'Your own id for it. Unique, and fixed.' };
+
+/** A new license may leave out its own seats, if it has features. */
+const NEW_TERMS = TERMS.toSpliced(3, 0, REFERENCE).map((term) =>
+  (term.name === 'seats' ? { ...term, required: false, hint: 'May be empty if it has features.' } : term));
+
+const CREATED_EARLIER = 'An earlier try did create this license, with what the form held then. No second one was created. ' +
+  'Find it in the list to change it, or discard this form to begin another.';
+
+/** @returns {import('./editing.js').Edit} */
+function creation() {
+  const blank = valuesOf({});
+  const fields = termsFields(NEW_TERMS, {});
+  const once = onlyOnce();
+
+  async function save() {
+    const answer = await send('POST', '/licenses', { body: patchOf(blank, fields.read()), headers: once }).catch((failure) => {
+      throw failure.code === 'idempotency_mismatch' ? new Failure(CREATED_EARLIER) : failure;
+    });
+    /** @type {import('./api.js').License} */
+    const { id } = JSON.parse(answer.text);
+    if (answer.status !== 201) throw new Failure(`The license ${id} already has this reference, and is unchanged. No license was created.`);
+    toast('Created.');
+    return `#/licenses/${id}/terms`;
+  }
+
+  let touched = false;
+  fields.element.addEventListener('input', () => (touched = true));
+  return { element: fields.element, save, isEdited: () => touched };
+}
+
+export const newLicensePage = () => [
+  backToList(),
+  h('h1', { class: 'heading' }, 'New license'),
+  card('Terms', note('Only the product and the seats are required.'), draftForm('new license', 'Create', creation)),
+];

@@ -1,0 +1,108 @@
+// The dialog that lends seats to a site, and gives its site file.
+
+import { call, Failure } from './api.js';
+import { differences } from './differences.js';
+import { fill, h, userText } from './dom.js';
+import { choice, editFields, endTime, identifier, noOrYes, seatCount, text, wholeNumber, YEAR_SECONDS } from './editors.js';
+import { allFeatures } from './features.js';
+import { readChosenFile, saveFile } from './files.js';
+import { moment } from './format.js';
+import { openDialog, openResult } from './forms.js';
+import { same } from './merge.js';
+import { field } from './widgets.js';
+
+/**
+ * @typedef {import('./api.js').License} License
+ * @typedef {import('./editors.js').Term} Term
+ * @typedef {import('./editors.js').Values} Values
+ * @typedef {import('./sites.js').Site} Site
+ */
+
+/** @type {Term} */
+const NAME = { name: 'name', label: 'Name', editor: identifier, required: true, hint: 'Your name for the site, such as lab.' };
+
+/** @type {Term} */
+const KIND = { name: 'connected', label: 'The site is', editor: choice({ Connected: true, Offline: false }), hint: 'A connected site renews its certificate by itself.' };
+
+/** @type {Term[]} */
+const CONNECTED = [
+  { name: 'lasts_seconds', label: 'Each certificate lasts (seconds)', editor: wholeNumber(4, YEAR_SECONDS), required: true, hint: 'It cannot be taken back. A day is 86400.' },
+  { name: 'vendor_url', label: 'Renews at', editor: text, required: true, hint: 'This service’s address, as the site reaches it.' },
+];
+
+/** @type {Term[]} */
+const OFFLINE = [{ name: 'until', label: 'Certificate ends (UTC)', editor: endTime, required: true, hint: 'It cannot be taken back. The time is optional.' }];
+
+/** @type {Term[]} */
+const OPTIONS = [
+  { name: 'any_machine', label: 'Any machine', editor: noOrYes, hint: 'Needed if the site runs on a table, or has no machine id.' },
+  { name: 'loans', label: 'May make loans', editor: noOrYes },
+];
+
+export const SITE_TERMS = [...CONNECTED, ...OFFLINE, ...OPTIONS];
+
+const USUAL_CERTIFICATE_SECONDS = 3 * 86400;
+
+/** What an order decides of a site, which its own renewals leave alone. @param {Partial<Site>} [site] @returns {Values} */
+const ordered = ({ features, lasts_seconds, any_machine = false, loans = false } = {}) => ({ features, lasts_seconds, any_machine, loans });
+
+/** @param {License} license @param {Site} [site] @returns {import('./editing.js').Fields} */
+function orderFields(license, site) {
+  const shareTerms = allFeatures(license).map(({ name }) => ({ name, label: license.features ? `Seats of ${name}` : 'Seats', editor: seatCount, required: !license.features }));
+  const share = editFields(shareTerms, Object.assign(Object.create(null), site?.features));
+  const kind = editFields([KIND], { connected: !site || Boolean(site.lasts_seconds) });
+  const connected = editFields(CONNECTED, {
+    lasts_seconds: site?.lasts_seconds ?? USUAL_CERTIFICATE_SECONDS,
+    vendor_url: new URL('..', location.href).href.replace(/\/$/, ''),
+  });
+  const offline = editFields(OFFLINE, { until: site?.lasts_seconds ? undefined : site?.expires_at });
+  const options = editFields(OPTIONS, ordered(site));
+  const length = () => (kind.read().connected ? connected : offline);
+  const lengthSlot = h('div', {}, length().element);
+  kind.element.addEventListener('change', () => fill(lengthSlot, length().element));
+  return {
+    element: h('div', { class: 'stack' }, share.element, kind.element, lengthSlot, options.element),
+    read: () => ({ features: Object.fromEntries(Object.entries(share.read()).filter(([, seats]) => seats)), ...length().read(), ...options.read() }),
+  };
+}
+
+/** @param {Site & {file: string}} site */
+const offerFile = ({ name, expires_at, file }) =>
+  openResult(['The site file for ', userText(name)], [
+    h('p', {}, `Send it to the site’s administrator to install. Its certificate ends ${moment(expires_at)}. To get the file later, issue the site again.`),
+    h('div', {}, h('button', { class: 'primary', onclick: () => saveFile(`${name}.site`, `${file}\n`) }, 'Download the site file')),
+  ]);
+
+/** @param {import('./api.js').LicenseContext} context @param {Site} [site] Absent for a new one. */
+export function openSiteOrder({ license, live }, site) {
+  const request = h('input', { name: 'request', type: 'file', required: true });
+  const naming = editFields([NAME], site ?? {});
+  const fields = orderFields(license, site);
+  let seen = ordered(site);
+
+  /** Issuing replaces all that a site has, and takes no If-Match, so the site is read just before. @param {string} name @param {Values} order */
+  async function refuseIfChanged(name, order) {
+    /** @type {{sites: Site[]}} */
+    const { sites } = await call('GET', `/licenses/${license.id}/sites`);
+    const current = sites.find((other) => other.name === name);
+    if (!current || same(ordered(current), seen) || same(ordered(current), ordered(order))) return;
+    const details = differences(seen, ordered(current), SITE_TERMS);
+    seen = ordered(current);
+    const what = site ? 'Someone has changed this site since you opened it' : 'A site of this name exists';
+    throw new Failure(`${what}, so nothing was issued. Issue again to replace what it has now.`, { details });
+  }
+
+  openDialog({
+    title: site ? ['Issue ', userText(site.name), ' again'] : ['Lend seats to a site'],
+    content: [field('Request file', request, 'From the site’s administrator.'), !site && naming.element, fields.element],
+    verb: 'Issue',
+    tone: 'primary',
+    async act() {
+      const name = String(naming.read().name);
+      const order = { ...fields.read(), request: await readChosenFile(request) };
+      await refuseIfChanged(name, order);
+      offerFile(await call('PUT', `/licenses/${license.id}/sites/${encodeURIComponent(name)}`, order));
+      await live.refresh();
+    },
+  });
+}

@@ -1,0 +1,121 @@
+// The addresses to which the service sends events.
+
+import { backToList } from './address.js';
+import { call, Failure } from './api.js';
+import { h, userText } from './dom.js';
+import { date, moment, number } from './format.js';
+import { actionButton, openDialog, openResult } from './forms.js';
+import { pagedList } from './paging.js';
+import { badge, card, copyable, empty, field, loadInto, note, table, toast } from './widgets.js';
+
+/**
+ * @typedef {{id: string, url: string, events: string[], created_at: string, secret?: string}} Webhook
+ * @typedef {{type: string, timestamp: string, data: {id?: string, reference?: string}}} WebhookEvent
+ * @typedef {{id: string, event: WebhookEvent, tries: number, failure?: string, next_try_at: string|null}} Delivery
+ */
+
+const EVENTS = {
+  'license.changed': 'A license was changed',
+  'license.expiring': 'It ends in 30, 7 or 1 days',
+  'license.expired': 'It has ended',
+  'pool.full': 'Someone found no seat',
+  'meter.empty': 'A meter has run out',
+  'site.silent': 'A connected site has not renewed',
+};
+
+/** @returns {Promise<Webhook[]>} */
+const readWebhooks = async () => /** @type {{webhooks: Webhook[]}} */ (await call('GET', '/webhooks')).webhooks;
+
+/** @param {() => void} changed */
+function add(changed) {
+  const url = h('input', { name: 'url', type: 'url', required: true, autocomplete: 'off', placeholder: 'https://example.com/seatlease' });
+  const boxes = Object.keys(EVENTS).map((value) => h('input', { type: 'checkbox', value }));
+  const meanings = Object.values(EVENTS);
+  let mayExist = false;
+  openDialog({
+    title: ['Add a webhook'],
+    content: [
+      field('Address', url),
+      h('fieldset', {}, h('legend', {}, 'Events'),
+        note('Choose none to get all, including those that later versions add.'),
+        boxes.map((box, i) => h('label', { class: 'check' }, box, h('span', {}, h('code', {}, box.value), note(meanings[i]))))),
+    ],
+    verb: 'Add',
+    tone: 'primary',
+    async act() {
+      // The service would add a second one, and the receiver would get every event twice.
+      if (mayExist && (await readWebhooks()).some((webhook) => webhook.url === url.value)) {
+        changed();
+        throw new Failure('There is a webhook for this address now, but its secret was lost with the answer. Delete it, and add it again.');
+      }
+      const events = boxes.filter((box) => box.checked).map((box) => box.value);
+      /** @type {Webhook} */
+      const { secret } = await call('POST', '/webhooks', { url: url.value, events }).catch((failure) => {
+        mayExist ||= failure.uncertain;
+        throw failure;
+      });
+      changed();
+      openResult(['The webhook’s secret'], [h('p', {}, 'The receiver verifies events with it. Copy it now: it is not shown again.'), copyable(secret)]);
+    },
+  });
+}
+
+/** @param {Webhook} webhook @param {() => void} changed */
+const confirmDeletion = (webhook, changed) => openDialog({
+  title: ['Delete this webhook?'],
+  content: [h('p', {}, userText(webhook.url), ' gets no more events, not even those that are undelivered.')],
+  verb: 'Delete',
+  async act() {
+    await call('DELETE', `/webhooks/${webhook.id}`).catch((failure) => {
+      if (failure.code !== 'not_found') throw failure; // It is gone, perhaps by an earlier try.
+    });
+    toast('Deleted.');
+    changed();
+  },
+});
+
+/** @param {Webhook} webhook */
+async function sendTest(webhook) {
+  /** @type {{delivered: boolean, failure?: string}} */
+  const { delivered, failure } = await call('POST', `/webhooks/${webhook.id}/test`);
+  if (!delivered) throw new Failure('The test event was not delivered.', { details: [failure] });
+  toast('The test event was delivered.');
+}
+
+/** @param {Delivery} delivery */
+const deliveryRow = ({ event: { type, timestamp, data }, tries, failure, next_try_at }) => [
+  [h('code', {}, type), note(data.id && h('a', { href: `#/licenses/${data.id}` }, userText(data.reference || data.id)), data.id && ' · ', moment(timestamp))],
+  number(tries),
+  failure ? userText(failure) : '—',
+  next_try_at ? moment(next_try_at) : badge('Given up', 'bad'),
+];
+
+/** @param {Delivery[]} deliveries */
+const deliveriesTable = (deliveries) =>
+  (deliveries.length > 0 ? table(['Undelivered event', 'Tries', 'Last failure', 'Next try'], deliveries.map(deliveryRow)) : note('No event is undelivered.'));
+
+/** @param {Webhook} webhook @param {() => void} changed */
+const webhookCard = (webhook, changed) =>
+  card(userText(webhook.url), note(`Added ${date(webhook.created_at)}`),
+    note(webhook.events.length > 0 ? webhook.events.join(', ') : 'All events'),
+    loadInto(h('div'), () => pagedList({ path: `/webhooks/${webhook.id}/deliveries`, member: 'deliveries' }, deliveriesTable)),
+    h('div', { class: 'buttons' },
+      actionButton('Send a test event', () => sendTest(webhook)),
+      h('div', {}, h('button', { 'aria-label': `Delete ${webhook.url}`, onclick: () => confirmDeletion(webhook, changed) }, 'Delete'))));
+
+export function webhooksPage() {
+  const list = h('div', { class: 'stack' });
+  function load() {
+    loadInto(list, async () => {
+      const webhooks = await readWebhooks();
+      if (webhooks.length > 0) return webhooks.map((webhook) => webhookCard(webhook, load));
+      return h('section', { class: 'card' }, empty('No webhooks', 'A webhook tells your own systems when a license changes, is about to end or is full.'));
+    });
+  }
+  load();
+  return [
+    backToList(),
+    h('div', { class: 'bar heading' }, h('h1', {}, 'Webhooks'), h('button', { class: 'primary', onclick: () => add(load) }, 'Add a webhook')),
+    list,
+  ];
+}
