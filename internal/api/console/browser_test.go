@@ -3,6 +3,7 @@ package console_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -10,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -21,7 +23,7 @@ import (
 )
 
 // patience is how long a step may wait for the page.
-const patience = 30 * time.Second
+const patience = 8 * time.Second
 
 // browser is a headless Chromium at the console. It finds things as a person
 // does, by their labels.
@@ -31,24 +33,42 @@ type browser struct {
 	server *httptest.Server
 }
 
+// chromium is started once, which takes longer than most tests do. Each test gets a window, and
+// with its own server an origin, so that it shares no storage with another.
+var chromium = sync.OnceValues(func() (context.Context, error) {
+	path, err := exec.LookPath("chromium")
+	if err != nil {
+		return nil, err
+	}
+	ctx, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WindowSize(1200, 900),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // as root it does not start otherwise
+		chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
+	stopChromium = stop
+	ctx, _ = chromedp.NewContext(ctx)
+	return ctx, chromedp.Do(ctx)
+})
+
+var stopChromium = func() {}
+
+func TestMain(m *testing.M) {
+	m.Run()
+	stopChromium()
+}
+
 // browse opens the service's root. Any script error or breach of the content
 // security policy from then on fails the test.
 func browse(t *testing.T, service http.Handler) browser {
 	t.Helper()
-	chromium, err := exec.LookPath("chromium")
-	if err != nil && os.Getenv("CI") == "" {
+	shared, err := chromium()
+	if errors.Is(err, exec.ErrNotFound) && os.Getenv("CI") == "" {
 		t.Skip("needs chromium on PATH")
 	}
 	expect.OK(t, err)
 	server := httptest.NewServer(service)
 	t.Cleanup(server.Close)
-
-	ctx, stop := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(chromium), chromedp.DisableGPU, chromedp.WindowSize(1200, 900),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // as root it does not start otherwise
-		chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
-	ctx, _ = chromedp.NewContext(ctx)
+	ctx, stop := chromedp.NewContext(shared)
 	expect.OK(t, chromedp.Do(ctx))
 
 	messages, drained := chromedp.Console(ctx), make(chan struct{})

@@ -100,7 +100,7 @@ func TestAnyServiceNumbersAndDatesAreSavedAsTyped(t *testing.T) {
 	b.enter("Seats", "25")
 	b.do(chromedp.EmulateViewport(1200, 500))
 	at := eval[[]float64](b, `(e => (e.scrollIntoView({block: 'center'}), (r => [r.x + 20, r.y + 10, scrollY])(e.getBoundingClientRect())))(document.activeElement)`)
-	_, err := chromedp.Call(b.ctx, input.DispatchMouseEvent, input.DispatchMouseEventParams{Type: "mouseWheel", X: at[0], Y: at[1], DeltaY: 120})
+	_, err := chromedp.Call(b.ctx, input.DispatchMouseEvent, input.DispatchMouseEventParams{Type: "mouseWheel", X: at[0], Y: at[1], DeltaX: 1, DeltaY: 120})
 	expect.OK(t, err)
 	b.until(fmt.Sprint("scrollY > ", at[2]))
 

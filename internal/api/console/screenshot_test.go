@@ -61,7 +61,7 @@ func TestScreenshots(t *testing.T) {
 	b.shoot("webhook-secret", "Copy it now")
 	b.press("Done")
 	s.Change(lic, `{"name":"Northwind"}`)
-	s.Reap()
+	s.Service.DeliverEvents(t.Context())
 	b.do(chromedp.Reload())
 	b.press("Send a test event")
 	b.shoot("webhooks", "not delivered")

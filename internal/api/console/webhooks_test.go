@@ -58,7 +58,7 @@ func TestAnAdminAddsTestsAndDeletesAWebhook(t *testing.T) {
 
 	status.Store(http.StatusBadGateway)
 	s.Change(lic, `{"seats":2}`)
-	s.Reap()
+	s.Service.DeliverEvents(t.Context())
 	b.do(chromedp.Reload())
 	b.sees("Undelivered event", "sub_1", "502")
 	b.press("Send a test event")
