@@ -22,8 +22,8 @@ import (
 	"github.com/seatlease/seatlease/internal/testkit/expect"
 )
 
-// patience is how long a step may wait for the page.
-const patience = 8 * time.Second
+// patience is how long a step may wait for the page. Some wait for its refresh, which comes every 5 s on an idle machine.
+const patience = 30 * time.Second
 
 // browser is a headless Chromium at the console. It finds things as a person
 // does, by their labels.

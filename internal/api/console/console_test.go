@@ -155,9 +155,9 @@ func TestAnAdminSellsAndChangesALicense(t *testing.T) {
 
 	b.press("← Licenses")
 	b.sees("Other")
-	b.enter("Find a license", "SUB_2")
-	b.gone("Other")
+	b.search("SUB_2")
 	b.sees("Acme Ltd")
+	b.lacks("Other")
 }
 
 func TestAReferenceTakenAtTheLastMomentIsNotReportedAsCreated(t *testing.T) {
@@ -220,6 +220,10 @@ func TestUsersTextStaysTextAndFitsAPhone(t *testing.T) {
 	b.press("Show the key")
 	b.until(`document.querySelector('.key')`)
 	b.showsMarkupAsText("h1")
+	expect.Equal(t, eval[[]string](b, `[...document.querySelectorAll('nav a + a')].filter(tab => {
+		const [before, own] = [tab.previousElementSibling, tab].map(e => e.getBoundingClientRect());
+		return own.top === before.top && own.left - before.right < 12;
+	}).map(tab => tab.textContent)`), []string{}) // No tab runs into the one before it.
 }
 
 func TestFailuresAreExplained(t *testing.T) {

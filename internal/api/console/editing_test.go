@@ -117,6 +117,7 @@ func TestAnyServiceNumbersAndDatesAreSavedAsTyped(t *testing.T) {
 	b.pick(field("Time in UTC, optional"), "12:30")
 	b.pick(field("Maintenance until"), "")
 	b.enter("TTL (seconds)", "")
+	expect.Equal(t, eval[string](b, field("TTL (seconds)")+".placeholder"), "Default: 180")
 	b.saves()
 	saved = s.Show(lic)
 	expect.Equal(t, saved.ExpiresAt.Format(time.RFC3339), "2099-01-31T12:30:00Z")

@@ -21,6 +21,14 @@ func onePerPage(w http.ResponseWriter, r *http.Request, service http.Handler) {
 	service.ServeHTTP(w, r)
 }
 
+// search types a search, and waits until the list is of all that was typed. The page searches at every pause.
+func (b browser) search(words string) {
+	b.t.Helper()
+	b.enter("Find a license", words)
+	b.until(script(`new URLSearchParams(location.hash.split('?')[1]).get('search') === %s`, words))
+	b.gone("Loading…")
+}
+
 func TestAnyServiceACustomerIsFoundBeyondWhatIsLoaded(t *testing.T) {
 	s := anyService(t)
 	product := code.Random(10)
@@ -30,24 +38,24 @@ func TestAnyServiceACustomerIsFoundBeyondWhatIsLoaded(t *testing.T) {
 	s.NewLicense(1, named("Newer"))
 	b, n := adminAt(t, s, "#/")
 	mend := n.fail("GET", "/licenses?", onePerPage)
-	b.enter("Find a license", product)
-	b.until(`document.querySelectorAll('tbody tr').length === 1`)
+	b.search(product)
+	b.sees("Newer " + product)
 	b.lacks("Müller")
 	b.press("Show more")
 	b.sees("Müller " + product)
 	mend()
 
-	b.enter("Find a license", "muller "+product)
-	b.until(`document.querySelectorAll('tbody tr').length === 1`)
+	b.search("muller " + product)
+	expect.Equal(t, eval[int](b, `document.querySelectorAll('tbody tr').length`), 1)
 	b.press("Müller " + product)
 	b.sees("Holders")
 	eval[bool](b, `(history.back(), true)`)
 	expect.Equal(t, b.value("Find a license"), "muller "+product)
 
-	b.enter("Find a license", product)
+	b.search(product)
 	b.pick(field("Expires before (UTC)"), "2090-01-02")
-	b.sees("Older " + product)
 	b.gone("Müller")
+	b.sees("Older " + product)
 	b.pick(field("Expires before (UTC)"), "")
 	b.pick(field("Find a license"), " "+strings.ToUpper(lic.Key)+" ")
 	b.gone("Older")

@@ -51,12 +51,14 @@ func TestAnyServiceAnOpenPageStaysTrueOrSaysThatItIsNot(t *testing.T) {
 	b.sees("Suspended")
 	expect.Equal(t, strings.Count(n.log(), "/sites\n"), 1)
 
-	mend := n.fail("GET", "/leases", signInPage)
-	b.comeBack()
-	b.sees("answered in its place", "This page is out of date")
-	mend()
-	b.comeBack()
-	b.gone("out of date")
+	for _, page := range []fault{signInPage, mislabelledPage} {
+		mend := n.fail("GET", "/leases", page)
+		b.comeBack()
+		b.sees("answered in its place", "This page is out of date")
+		mend()
+		b.comeBack()
+		b.gone("out of date")
+	}
 	b.press("Changes")
 	b.sees("Suspended the license", "Status: Active → Suspended")
 }

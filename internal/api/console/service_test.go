@@ -57,6 +57,12 @@ func signInPage(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 	fmt.Fprint(w, "<!doctype html><title>Sign in to the network</title>")
 }
 
+// mislabelledPage is a proxy's page that has kept the service's media type.
+func mislabelledPage(w http.ResponseWriter, r *http.Request, service http.Handler) {
+	w.Header().Set("Content-Type", "application/json")
+	signInPage(w, r, service)
+}
+
 // network lies between the browser and the service.
 type network struct {
 	service http.Handler

@@ -84,6 +84,16 @@ let clockOffset = 0;
 /** The time on the service's clock, which is the one that leases lapse by. */
 export const now = () => Date.now() + clockOffset;
 
+/** @param {string} text */
+function isJSON(text) {
+  try {
+    JSON.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 /**
  * @typedef {object} RequestOptions
  * @property {object} [body]
@@ -92,7 +102,7 @@ export const now = () => Date.now() + clockOffset;
  */
 
 /**
- * Sends a request and reads all of its answer. A proxy's page is a failure, whatever its status.
+ * Sends a request and reads all of its answer. A proxy's page is a failure, whatever its status and media type.
  * @param {string} method @param {string} path Under /v1/admin. @param {RequestOptions} [options]
  * @returns {Promise<{status: number, headers: Headers, text: string}>}
  */
@@ -111,9 +121,10 @@ export async function send(method, path, { body, headers, type = 'application/js
   const { status } = response;
   const answerType = response.headers.get('Content-Type')?.split(';')[0];
   clockOffset = Date.parse(response.headers.get('Date') ?? '') - Date.now() || 0;
-  if (status === 204 || (response.ok && answerType === type)) return { status, headers: response.headers, text };
+  const isGarbled = answerType?.endsWith('json') && !isJSON(text);
+  if (status === 204 || (response.ok && answerType === type && !isGarbled)) return { status, headers: response.headers, text };
 
-  if (answerType !== 'application/problem+json') {
+  if (answerType !== 'application/problem+json' || isGarbled) {
     throw new Failure(`Something in front of the service answered in its place, with status ${status}. Try again.`, { uncertain: writes });
   }
   /** @type {{code: string, detail: string, request_id: string}} */
