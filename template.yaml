@@ -18,7 +18,7 @@ Parameters:
   SigningSecretArn:
     Description: >-
       Existing secret that holds the signing secrets, oldest first. Empty generates one.
-      Once a license is issued, change them only as docs/keys.md says.
+      Once a license is issued, change them only as docs/vendor/keys.md says.
     Type: String
     Default: ""
     AllowedPattern: ^(arn:[a-z-]+:secretsmanager:.+:secret:.+-[A-Za-z0-9]{6})?$

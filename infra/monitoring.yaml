@@ -29,7 +29,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${Stack}-5xx
-      AlarmDescription: Requests fail with a 5xx other than busy. The runbook is in docs/monitoring.md.
+      AlarmDescription: Requests fail with a 5xx other than busy. The runbook is in docs/vendor/monitoring.md.
       Metrics:
         - Id: failed
           Label: 5xx other than busy
@@ -68,7 +68,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${Stack}-busy
-      AlarmDescription: Clients are told busy for longer than a rush lasts. The runbook is in docs/monitoring.md.
+      AlarmDescription: Clients are told busy for longer than a rush lasts. The runbook is in docs/vendor/monitoring.md.
       Namespace: Seatlease
       MetricName: refusals
       Dimensions:
@@ -88,7 +88,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${Stack}-silent-reaper
-      AlarmDescription: The reaper has not finished a run for 15 minutes. The runbook is in docs/monitoring.md.
+      AlarmDescription: The reaper has not finished a run for 15 minutes. The runbook is in docs/vendor/monitoring.md.
       Namespace: Seatlease
       MetricName: reaper_last_success
       Dimensions:
@@ -107,7 +107,7 @@ Resources:
     Condition: IsSite
     Properties:
       AlarmName: !Sub ${Stack}-site-warning
-      AlarmDescription: A certificate ends soon, has ended, or is not being renewed. The runbook is in docs/monitoring.md.
+      AlarmDescription: A certificate ends soon, has ended, or is not being renewed. The runbook is in docs/vendor/monitoring.md.
       Namespace: Seatlease
       MetricName: site_warnings
       Dimensions:
@@ -127,7 +127,7 @@ Resources:
     Condition: IsSite
     Properties:
       AlarmName: !Sub ${Stack}-site-ending
-      AlarmDescription: A certificate ends within 5 minutes, or has ended. The runbook is in docs/monitoring.md.
+      AlarmDescription: A certificate ends within 5 minutes, or has ended. The runbook is in docs/vendor/monitoring.md.
       Namespace: Seatlease
       MetricName: site_seconds_left
       Dimensions:

@@ -151,7 +151,7 @@ func TestAStoreThatWasSignedForWithACommentKeepsItsKeys(t *testing.T) {
 	f.write("signing-secret", comment+"\n"+apitest.SigningSecret+"\n")
 	for range 2 {
 		log := f.use(func(c apitest.Client) { expect.Equal(t, publishedKeys(c), keys) })
-		expect.Contains(t, log, "WARN", "line 1", "docs/keys.md")
+		expect.Contains(t, log, "WARN", "line 1", "docs/vendor/keys.md")
 	}
 }
 

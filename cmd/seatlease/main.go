@@ -1,4 +1,4 @@
-// Seatlease serves floating licenses and administers them. docs/cli.md is its reference.
+// Seatlease serves floating licenses and administers them. docs/reference/cli.md is its reference.
 package main
 
 import (

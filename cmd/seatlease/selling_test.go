@@ -19,7 +19,7 @@ func TestTheSellingGuideWorks(t *testing.T) {
 	if _, err := exec.LookPath("jq"); err != nil {
 		t.Skip("the guide needs jq")
 	}
-	page, err := os.ReadFile("../../docs/selling.md")
+	page, err := os.ReadFile("../../docs/vendor/selling.md")
 	expect.OK(t, err)
 	var script strings.Builder
 	for _, block := range shellBlock.FindAllSubmatch(page, -1) {

@@ -11,7 +11,7 @@ import (
 )
 
 // Customers hold these keys and applications pin them, so no release may change
-// a value here. They were worked out apart from this code, from docs/storage.md.
+// a value here. They were worked out apart from this code, from docs/reference/storage.md.
 func TestWhatIsDerivedFromASecretNeverChanges(t *testing.T) {
 	const id = "0123456789abcd"
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {

@@ -1,6 +1,6 @@
 // Package cost works out what Seatlease costs on AWS, by applying DynamoDB's
 // billing rules to the calls that the real code makes. Its tests write the
-// tables of docs/cost.md.
+// tables of docs/reference/cost.md.
 package cost
 
 import (

@@ -13,7 +13,7 @@ import (
 	"github.com/seatlease/seatlease/local/cost"
 )
 
-var update = flag.Bool("update", false, "rewrite the tables of docs/cost.md")
+var update = flag.Bool("update", false, "rewrite the tables of docs/reference/cost.md")
 
 const (
 	seatMonthTarget = 0.03
@@ -47,7 +47,7 @@ func TestCost(t *testing.T) {
 		}
 	})
 	t.Run("the checked-in tables are current", func(t *testing.T) {
-		const path = "../../docs/cost.md"
+		const path = "../../docs/reference/cost.md"
 		checkedIn, err := os.ReadFile(path)
 		expect.OK(t, err)
 		ops, thousand := measureOperations(t), sweep(t, 1000, 0)
@@ -58,7 +58,7 @@ func TestCost(t *testing.T) {
 		if *update {
 			expect.OK(t, os.WriteFile(path, []byte(page), 0o644))
 		} else if page != string(checkedIn) {
-			t.Error("docs/cost.md is stale: run `go test ./local/cost -update`")
+			t.Error("docs/reference/cost.md is stale: run `go test ./local/cost -update`")
 		}
 	})
 }

@@ -100,7 +100,7 @@ func (s *store) checkComments(ctx context.Context, source, secrets string) error
 		return fmt.Errorf("%w; remove it", comment)
 	case comment != nil:
 		s.warn("%v, and anyone who guesses it can sign leases. It is used, because an earlier release may have published its key: "+
-			"if so, retire it as docs/keys.md describes, and if it is new, remove it", comment)
+			"if so, retire it as docs/vendor/keys.md describes, and if it is new, remove it", comment)
 	case !hadNone:
 		// If this fails, as on a full disk, the next start tries again.
 		_, _ = s.Table.Update(ctx, table.Update(table.FormatKey, table.Set(attrNoComments, true)))

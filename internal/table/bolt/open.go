@@ -131,5 +131,5 @@ func catchDamage(path string, use func() error) (err error) {
 }
 
 func damaged(path, how string) error {
-	return fmt.Errorf("%s is %w (%s); keep a copy of it, and restore a backup as docs/backup.md describes", path, ErrDamaged, how)
+	return fmt.Errorf("%s is %w (%s); keep a copy of it, and restore a backup as docs/vendor/backup.md describes", path, ErrDamaged, how)
 }
