@@ -1,5 +1,6 @@
 import os
 import pickle
+import threading
 import time
 import traceback
 from base64 import b64encode
@@ -120,3 +121,21 @@ def test_printing_shows_no_secret(service: Service) -> None:
     printed += "".join(traceback.format_exception(caught.value))
     assert KEY not in printed
     assert SECRET not in printed
+
+
+def test_a_seat_is_renewed_and_released_when_no_thread_can_start(
+    service: Service, clocks: Clocks, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    start = threading.Thread.start
+
+    def refuse(thread: threading.Thread) -> None:
+        if thread.name.startswith("seatlease"):
+            raise RuntimeError("can't create new thread at interpreter shutdown")
+        start(thread)
+
+    with service.client().acquire():
+        monkeypatch.setattr(threading.Thread, "start", refuse)
+        clocks.wall_hours = 24
+        service.await_state(State.LAPSED)
+        assert service.changes.get(timeout=PATIENCE).state is State.HELD
+    assert service.requests == ["checkout", "heartbeat", "release"]

@@ -3,7 +3,6 @@
 import json
 import socket
 import ssl
-import threading
 from base64 import b64encode
 from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
@@ -18,6 +17,7 @@ from urllib.request import getproxies, proxy_bypass
 from ._errors import BY_CODE, Error, InsufficientCredits, Unavailable
 from ._json import Fields, Malformed
 from ._records import read_balance
+from ._threads import start_or_run
 from ._timing import Deadline, now
 
 _MAX_ANSWER_BYTES = 4 << 20
@@ -138,7 +138,7 @@ class _Exchange:
 
     def wait(self, check: Check) -> _Response:
         check()
-        threading.Thread(target=self._run, name="seatlease-request", daemon=True).start()
+        start_or_run("seatlease-request", self._run)
         try:
             while not self._deadline.passed():
                 with suppress(Empty):

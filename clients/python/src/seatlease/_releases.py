@@ -9,6 +9,7 @@ from dataclasses import replace
 from ._errors import Error, Unavailable
 from ._http import Check
 from ._leases import Checkout, Lease, Leases
+from ._threads import start_or_run
 from ._timing import MIN_PAUSE, Countdown
 
 RELEASE_TIMEOUT = 4.0  # An application that is quitting must not hang on a dead network.
@@ -63,6 +64,5 @@ class Releases:
                     time.sleep(max(MIN_PAUSE, min(error._retry_after, 1)))
                     job(check)
 
-        thread = threading.Thread(target=run, name="seatlease-release", daemon=True)
-        thread.start()
-        self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
+        if thread := start_or_run("seatlease-release", run):
+            self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
