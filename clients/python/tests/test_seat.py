@@ -79,11 +79,14 @@ def test_a_forked_child_neither_renews_nor_releases_its_parents_seat(service: Se
     assert service.requests == ["checkout", "checkout", "release"]
 
 
-def test_a_listener_that_raises_hears_the_next_change(service: Service, caplog: pytest.LogCaptureFixture) -> None:
+@pytest.mark.parametrize("exception", [RuntimeError, SystemExit])
+def test_a_listener_that_raises_hears_the_next_change(
+    service: Service, caplog: pytest.LogCaptureFixture, exception: type[BaseException]
+) -> None:
     def listener(status: seatlease.Status) -> None:
         service.changes.put(status)
         if status.state is State.HELD:
-            raise RuntimeError("a bug in the application")
+            raise exception("a bug in the application")
 
     service.client(on_change=listener).acquire().close()
     service.await_state(State.ENDED)

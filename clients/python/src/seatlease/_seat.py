@@ -124,7 +124,7 @@ class Seat:
             status = self._changes.get()
             try:
                 listener(status)
-            except Exception:
+            except BaseException:  # sys.exit would end only this thread, and without a word.
                 logging.getLogger("seatlease").exception("on_change raised an exception")
             if status.state is State.ENDED:
                 return
