@@ -142,3 +142,12 @@ def test_a_seat_is_renewed_and_released_when_no_thread_can_start(
         service.await_state(State.LAPSED)
         assert service.changes.get(timeout=PATIENCE).state is State.HELD
     assert service.requests == ["checkout", "heartbeat", "release"]
+
+
+@pytest.mark.parametrize("proxy", ["ada:a[private]b@127.0.0.1:1", "ada:private\u2100@127.0.0.1:1", "ada:private"])
+def test_a_malformed_proxy_is_not_quoted(service: Service, monkeypatch: pytest.MonkeyPatch, proxy: str) -> None:
+    monkeypatch.setenv("no_proxy", "")
+    monkeypatch.setenv("http_proxy", f"http://{proxy}")
+    with pytest.raises(seatlease.Unavailable) as caught:
+        service.client().pool()
+    assert "private" not in "".join(traceback.format_exception(caught.value))

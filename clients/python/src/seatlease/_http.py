@@ -186,18 +186,25 @@ def _connection_to(url: str, timeout: float) -> tuple[HTTPConnection, str, dict[
             return HTTPSConnection(target.netloc, timeout=timeout, context=_tls_context()), target.path, {}
         return HTTPConnection(target.netloc, timeout=timeout), target.path, {}
 
-    proxy = urlsplit(proxy_url if "://" in proxy_url else f"http://{proxy_url}")
-    if proxy.scheme != "http" or not proxy.hostname or "@" in proxy.path + proxy.query + proxy.fragment:
-        raise ValueError(f"the proxy for {target.scheme} must be like http://user:password@host:port")
+    host, port, credentials = _read_proxy(proxy_url, target.scheme)
     headers = {}
-    if proxy.username:
-        credentials = unquote(f"{proxy.username}:{proxy.password or ''}")
+    if credentials:
         headers["Proxy-Authorization"] = "Basic " + b64encode(credentials.encode()).decode()
     if target.scheme == "http":
-        return HTTPConnection(proxy.hostname, proxy.port or 80, timeout=timeout), url, headers
-    tunnel = HTTPSConnection(proxy.hostname, proxy.port or 80, timeout=timeout, context=_tls_context())
+        return HTTPConnection(host, port, timeout=timeout), url, headers
+    tunnel = HTTPSConnection(host, port, timeout=timeout, context=_tls_context())
     tunnel.set_tunnel(target.netloc, headers=headers)
     return tunnel, target.path, {}
+
+
+def _read_proxy(url: str, scheme: str) -> tuple[str, int, str]:
+    """Return a proxy's host, its port and any user:password."""
+    with suppress(ValueError):  # urllib's own errors can quote the password.
+        proxy = urlsplit(url if "://" in url else f"http://{url}")
+        if proxy.scheme == "http" and proxy.hostname and "@" not in proxy.path + proxy.query + proxy.fragment:
+            credentials = unquote(f"{proxy.username}:{proxy.password or ''}") if proxy.username else ""
+            return proxy.hostname, proxy.port or 80, credentials
+    raise ValueError(f"the proxy for {scheme} must be like http://user:password@host:port, with symbols URL-encoded")
 
 
 @cache
