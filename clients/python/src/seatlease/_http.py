@@ -149,10 +149,14 @@ class _Exchange:
                 check()
             raise Unavailable(f"no answer from {self._url} within {self._deadline.length:.1f} s")
         finally:
-            self._abandoned = True
-            if self._socket:
-                with suppress(OSError):
-                    self._socket.shutdown(socket.SHUT_RDWR)
+            self._abandon()
+
+    def _abandon(self) -> None:
+        self._abandoned = True
+        if self._socket:
+            with suppress(OSError):
+                # An SSLSocket's own shutdown first turns TLS off, so a send that raced it would go out in the clear.
+                socket.socket.shutdown(self._socket, socket.SHUT_RDWR)
 
     def _run(self) -> None:
         request = self._request
