@@ -1,3 +1,7 @@
+import asyncio
+import math
+import threading
+import uuid
 from datetime import date, timedelta
 from typing import Any
 
@@ -27,6 +31,9 @@ def test_options_are_sent_as_the_service_reads_them(service: Service) -> None:
     ("options", "cause"),
     [
         ({"urls": []}, "urls is empty"),
+        ({"urls": None}, "urls must be"),
+        ({"urls": "https://site.invalid,https://licenses.invalid"}, "as a list"),
+        ({"on_change": asyncio.Queue().put}, "on_change cannot be async"),
         ({"urls": ["licenses.invalid"]}, "address 1"),
         ({"urls": ["https://licenses.invalid", "https://ada:password@licenses.invalid"]}, "address 2"),
         ({"urls": ["https://licenses.invalid:port"]}, "address 1"),
@@ -59,3 +66,19 @@ def test_a_bad_argument_is_named_without_a_request(service: Service, arguments: 
     with pytest.raises((ValueError, TypeError), match=cause):
         service.client().acquire(**arguments)
     assert service.requests == []
+
+
+def test_an_idempotency_key_of_another_type_is_named(service: Service) -> None:
+    key: Any = uuid.uuid4()
+    with pytest.raises(TypeError, match="idempotency_key must be of type str"):
+        service.client().charge("renders", 1, idempotency_key=key)
+
+
+def test_waiting_for_the_end_takes_any_number_of_seconds(service: Service) -> None:
+    duration: Any = timedelta(seconds=5)
+    with service.client().acquire() as seat:
+        with pytest.raises(TypeError, match="timeout must be a number"):
+            seat.wait_for_end(duration)
+        assert not seat.wait_for_end(-1)
+        threading.Timer(0.1, seat.close).start()
+        assert seat.wait_for_end(math.inf)

@@ -1,5 +1,6 @@
 """The entry point: one license, used on behalf of one holder."""
 
+import inspect
 import re
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -52,6 +53,8 @@ class Client:
     ) -> None:
         if on_change is not None and not callable(on_change):
             raise TypeError(f"on_change must be a function, not {type(on_change).__name__}")
+        if inspect.iscoroutinefunction(on_change):
+            raise TypeError("on_change cannot be async, since nothing would await it; use loop.call_soon_threadsafe")
         built = _input.clean_date(build_date) if build_date else None
         verifier = Verifier(public_keys, _input.clean_name("product", product), built)
         holder = _input.clean_name("holder", holder or _input.default_holder())
@@ -117,6 +120,7 @@ class Client:
         _input.require("amount", amount, int)
         _input.require("cost_micros", cost_micros or 0, int)
         _input.require("dedupe_key", dedupe_key or "", str)
+        _input.require("idempotency_key", "" if idempotency_key is None else idempotency_key, str)
         if idempotency_key is not None and not re.fullmatch("[!-~]{16,255}", idempotency_key):
             raise ValueError("idempotency_key must be 16 to 255 ASCII characters, without spaces")
         dedupe_key = _input.valid_unicode(dedupe_key) if dedupe_key else None

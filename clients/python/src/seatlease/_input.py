@@ -41,10 +41,14 @@ def valid_unicode(text: str) -> str:
 
 
 def clean_urls(typed: Iterable[str]) -> list[str]:
+    if not isinstance(typed, Iterable):
+        raise TypeError(f"urls must be a list of addresses, not {type(typed).__name__}")
     urls = [clean_name("an address", url).rstrip("/") for url in ([typed] if isinstance(typed, str) else typed)]
     if not urls:
         raise ValueError("urls is empty")
     for number, url in enumerate(urls, 1):
+        if re.search(r",\s*https?://", url):
+            raise ValueError(f"address {number} of urls is several addresses; pass them as a list")
         if not _is_address(url):
             # The address is not quoted, because it may have a password in it.
             raise ValueError(
@@ -83,9 +87,13 @@ def clean_date(typed: date | str) -> str:
         raise ValueError(f"build_date is {typed!r}, and must be a date such as 2026-03-01") from None
 
 
-def clean_seconds(name: str, seconds: float) -> float:
+def require_seconds(name: str, seconds: float) -> None:
     if not isinstance(seconds, int | float):
         raise TypeError(f"{name} must be a number of seconds, not {type(seconds).__name__}")
+
+
+def clean_seconds(name: str, seconds: float) -> float:
+    require_seconds(name, seconds)
     if not seconds >= 0:  # Written this way, it refuses NaN too.
         raise ValueError(f"{name} is {seconds}, and must be 0 seconds or more")
     return seconds

@@ -10,6 +10,7 @@ from dataclasses import replace
 from queue import SimpleQueue
 
 from ._errors import Closed, Error
+from ._input import require_seconds
 from ._keeper import Keeper
 from ._records import Claims, State, Status
 from ._releases import RELEASE_TIMEOUT
@@ -63,6 +64,9 @@ class Seat:
 
     def wait_for_end(self, timeout: float | None = None) -> bool:
         """Block until the seat has ended or `timeout` seconds have passed, and tell whether it has ended."""
+        if timeout is not None:
+            require_seconds("timeout", timeout)
+            timeout = min(timeout, threading.TIMEOUT_MAX)  # A lock cannot wait for math.inf.
         return self._is_inherited() or self._ended.wait(timeout)
 
     def close(self) -> None:
