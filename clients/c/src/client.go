@@ -9,7 +9,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"runtime/cgo"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -49,7 +51,7 @@ func goClientNew(options *C.seatlease_options, userData C.uintptr_t, out **C.sea
 
 // readOptions copies the options, and returns a function that makes clients with them.
 func readOptions(options *C.seatlease_options) func(features map[string]int) *client.Client {
-	urls := strings.FieldsFunc(C.GoString(options.urls), func(r rune) bool { return r == ',' })
+	urls := slices.DeleteFunc(strings.Split(C.GoString(options.urls), ","), func(s string) bool { return strings.TrimSpace(s) == "" })
 	publicKeys, product, key := C.GoString(options.public_keys), C.GoString(options.product), C.GoString(options.key)
 	holder, buildDate := C.GoString(options.holder), C.GoString(options.build_date)
 	borrowFile, machineID := C.GoString(options.borrow_file), C.GoString(options.machine_id)
@@ -65,6 +67,12 @@ func readOptions(options *C.seatlease_options) func(features map[string]int) *cl
 func checkRequired(c *client.Client) error {
 	if len(c.URLs) == 0 && c.BorrowFile == "" {
 		return errors.New("options->urls is empty")
+	}
+	for i, typed := range c.URLs {
+		if u, err := url.Parse(strings.TrimSpace(typed)); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+			// It is not quoted, because it may have a password in it, or be the key in the wrong field.
+			return fmt.Errorf("address %d of options->urls must be like https://host:port/path", i+1)
+		}
 	}
 	// Go takes no product to mean any, which a field that was forgotten must not do.
 	if strings.TrimSpace(c.Product) == "" {

@@ -182,7 +182,7 @@ typedef struct seatlease_options {
     void *user_data;
 } seatlease_options;
 
-/* Makes no request. An address, key or date that is malformed fails the first call that does. */
+/* Makes no request. A key or date that is malformed fails the first call that does. */
 seatlease_code seatlease_client_new(const seatlease_options *options, seatlease_client **client,
                                     seatlease_error **error);
 

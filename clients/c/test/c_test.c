@@ -114,6 +114,24 @@ static void bad_options_are_named(void) {
     REFUSED(build_date, __DATE__, SEATLEASE_INVALID_REQUEST, "options->build_date");
 }
 
+static void a_malformed_address_is_not_quoted(void) {
+    REFUSED(urls, setting("TEST_KEY"), SEATLEASE_INVALID_ARGUMENT, "address 1 of options->urls");
+    char urls[200];
+    snprintf(urls, sizeof urls, "%s,ada:%s@127.0.0.1:1", setting("TEST_URL"), setting("TEST_KEY"));
+    REFUSED(urls, urls, SEATLEASE_INVALID_ARGUMENT, "address 2 of options->urls");
+}
+
+static void blank_addresses_are_skipped(void) {
+    REFUSED(urls, " ", SEATLEASE_INVALID_ARGUMENT, "options->urls is empty");
+    char urls[200];
+    snprintf(urls, sizeof urls, " %s, ", setting("TEST_URL"));
+    seatlease_options options = usual();
+    options.urls = urls;
+    seatlease_client *client = new_client(options);
+    CHECK(used(client) == 0);
+    seatlease_client_free(client);
+}
+
 static void a_bad_request_leaves_the_client_usable(void) {
     seatlease_client *client = new_client(usual());
     seatlease_seat *seat;
@@ -274,6 +292,8 @@ int main(int argc, char **argv) {
         CASE(each_acquire_has_its_own_seat),
         CASE(results_outlive_what_they_came_from),
         CASE(bad_options_are_named),
+        CASE(a_malformed_address_is_not_quoted),
+        CASE(blank_addresses_are_skipped),
         CASE(a_bad_request_leaves_the_client_usable),
         CASE(a_newer_program_runs_unless_it_sets_a_newer_field),
         CASE(a_wait_can_be_cancelled),
