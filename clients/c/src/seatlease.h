@@ -206,7 +206,8 @@ typedef struct seatlease_request {
 
 /* Takes a seat, and each call takes another. Without a time limit it retries for 10 s, or 2 minutes
  * if the service is busy. At the limit it fails with the latest error. A call that gives up or is
- * cancelled takes up to 4 s more, to release what it may have been granted. */
+ * cancelled takes up to 4 s more, to release what it may have been granted. After a failure, the
+ * same request is held back for 1 s, so a shorter limit can end in SEATLEASE_UNAVAILABLE. */
 seatlease_code seatlease_acquire(seatlease_client *client, const seatlease_request *request,
                                  const seatlease_call *call, seatlease_seat **seat,
                                  seatlease_error **error);
@@ -239,7 +240,8 @@ seatlease_code seatlease_seat_await_end(const seatlease_seat *seat, const seatle
  * comes free when its lease lapses. It may be called again. */
 seatlease_code seatlease_seat_close(seatlease_seat *seat, seatlease_error **error);
 
-/* Closes the seat, if that has not been done, and frees it. */
+/* Closes the seat, if that has not been done, and frees it. It does not wait for on_change, which
+ * may hear of the end afterwards. If the callback uses the seat, free the client first. */
 void seatlease_seat_free(seatlease_seat *seat);
 
 /* ---- The pool ---- */

@@ -92,7 +92,8 @@ struct Options {
     std::chrono::milliseconds grace = std::chrono::seconds(30); // Zero is none.
     std::string borrow_file{}, machine_id{};
 
-    // Runs on a thread of the library's. An exception that leaves it calls std::terminate.
+    // Runs on a thread of the library's. An exception that leaves it calls std::terminate. It can run
+    // until the Client is destroyed, so all that it uses, a Seat included, must outlive the Client.
     std::function<void(const Status &)> on_change{};
 };
 

@@ -206,6 +206,33 @@ static void freeing_a_client_waits_for_its_callback(void) {
     CHECK(sem_trywait(&callback_began) != 0);
 }
 
+static sem_t seat_freed, callback_done;
+
+static void take_another_seat(const seatlease_status *status, void *user_data) {
+    if (status->state != SEATLEASE_STATE_ENDED || status->tag != 1) return;
+    while (sem_wait(&seat_freed) != 0) {}
+    seatlease_client *client = *(seatlease_client **)user_data;
+    seatlease_seat *seat = new_seat(client, NULL);
+    CHECK(used(client) == 1);
+    seatlease_seat_free(seat);
+    sem_post(&callback_done);
+}
+
+static void a_callback_may_outlast_its_seat_and_take_another(void) {
+    sem_init(&seat_freed, 0, 0);
+    sem_init(&callback_done, 0, 0);
+    seatlease_client *client;
+    seatlease_options options = usual();
+    options.on_change = take_another_seat;
+    options.user_data = &client;
+    client = new_client(options);
+    seatlease_request request = {.size = sizeof request, .tag = 1};
+    seatlease_seat_free(new_seat(client, &request));
+    sem_post(&seat_freed);
+    while (sem_wait(&callback_done) != 0) {}
+    seatlease_client_free(client);
+}
+
 static void a_loan_works_without_the_service(void) {
     seatlease_options options = usual();
     options.borrow_file = setting("TEST_BORROW_FILE");
@@ -298,6 +325,7 @@ int main(int argc, char **argv) {
         CASE(a_newer_program_runs_unless_it_sets_a_newer_field),
         CASE(a_wait_can_be_cancelled),
         CASE(freeing_a_client_waits_for_its_callback),
+        CASE(a_callback_may_outlast_its_seat_and_take_another),
         CASE(a_loan_works_without_the_service),
         CASE(a_forked_child_is_refused_and_leaves_the_seat_alone),
         CASE(a_blocked_signal_waits_for_sigwait),
