@@ -114,6 +114,24 @@ static void bad_options_are_named(void) {
     REFUSED(build_date, __DATE__, SEATLEASE_INVALID_REQUEST, "options->build_date");
 }
 
+static void a_malformed_address_is_not_quoted(void) {
+    REFUSED(urls, setting("TEST_KEY"), SEATLEASE_INVALID_ARGUMENT, "address 1 of options->urls");
+    char urls[200];
+    snprintf(urls, sizeof urls, "%s,ada:%s@127.0.0.1:1", setting("TEST_URL"), setting("TEST_KEY"));
+    REFUSED(urls, urls, SEATLEASE_INVALID_ARGUMENT, "address 2 of options->urls");
+}
+
+static void blank_addresses_are_skipped(void) {
+    REFUSED(urls, " ", SEATLEASE_INVALID_ARGUMENT, "options->urls is empty");
+    char urls[200];
+    snprintf(urls, sizeof urls, " %s, ", setting("TEST_URL"));
+    seatlease_options options = usual();
+    options.urls = urls;
+    seatlease_client *client = new_client(options);
+    CHECK(used(client) == 0);
+    seatlease_client_free(client);
+}
+
 static void a_bad_request_leaves_the_client_usable(void) {
     seatlease_client *client = new_client(usual());
     seatlease_seat *seat;
@@ -186,6 +204,33 @@ static void freeing_a_client_waits_for_its_callback(void) {
     CHECK(callback_returned);
     seatlease_seat_free(seat);
     CHECK(sem_trywait(&callback_began) != 0);
+}
+
+static sem_t seat_freed, callback_done;
+
+static void take_another_seat(const seatlease_status *status, void *user_data) {
+    if (status->state != SEATLEASE_STATE_ENDED || status->tag != 1) return;
+    while (sem_wait(&seat_freed) != 0) {}
+    seatlease_client *client = *(seatlease_client **)user_data;
+    seatlease_seat *seat = new_seat(client, NULL);
+    CHECK(used(client) == 1);
+    seatlease_seat_free(seat);
+    sem_post(&callback_done);
+}
+
+static void a_callback_may_outlast_its_seat_and_take_another(void) {
+    sem_init(&seat_freed, 0, 0);
+    sem_init(&callback_done, 0, 0);
+    seatlease_client *client;
+    seatlease_options options = usual();
+    options.on_change = take_another_seat;
+    options.user_data = &client;
+    client = new_client(options);
+    seatlease_request request = {.size = sizeof request, .tag = 1};
+    seatlease_seat_free(new_seat(client, &request));
+    sem_post(&seat_freed);
+    while (sem_wait(&callback_done) != 0) {}
+    seatlease_client_free(client);
 }
 
 static void a_loan_works_without_the_service(void) {
@@ -274,10 +319,13 @@ int main(int argc, char **argv) {
         CASE(each_acquire_has_its_own_seat),
         CASE(results_outlive_what_they_came_from),
         CASE(bad_options_are_named),
+        CASE(a_malformed_address_is_not_quoted),
+        CASE(blank_addresses_are_skipped),
         CASE(a_bad_request_leaves_the_client_usable),
         CASE(a_newer_program_runs_unless_it_sets_a_newer_field),
         CASE(a_wait_can_be_cancelled),
         CASE(freeing_a_client_waits_for_its_callback),
+        CASE(a_callback_may_outlast_its_seat_and_take_another),
         CASE(a_loan_works_without_the_service),
         CASE(a_forked_child_is_refused_and_leaves_the_seat_alone),
         CASE(a_blocked_signal_waits_for_sigwait),

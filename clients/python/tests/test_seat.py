@@ -1,5 +1,6 @@
 import os
 import pickle
+import threading
 import time
 import traceback
 from base64 import b64encode
@@ -78,11 +79,14 @@ def test_a_forked_child_neither_renews_nor_releases_its_parents_seat(service: Se
     assert service.requests == ["checkout", "checkout", "release"]
 
 
-def test_a_listener_that_raises_hears_the_next_change(service: Service, caplog: pytest.LogCaptureFixture) -> None:
+@pytest.mark.parametrize("exception", [RuntimeError, SystemExit])
+def test_a_listener_that_raises_hears_the_next_change(
+    service: Service, caplog: pytest.LogCaptureFixture, exception: type[BaseException]
+) -> None:
     def listener(status: seatlease.Status) -> None:
         service.changes.put(status)
         if status.state is State.HELD:
-            raise RuntimeError("a bug in the application")
+            raise exception("a bug in the application")
 
     service.client(on_change=listener).acquire().close()
     service.await_state(State.ENDED)
@@ -120,3 +124,30 @@ def test_printing_shows_no_secret(service: Service) -> None:
     printed += "".join(traceback.format_exception(caught.value))
     assert KEY not in printed
     assert SECRET not in printed
+
+
+def test_a_seat_is_renewed_and_released_when_no_thread_can_start(
+    service: Service, clocks: Clocks, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    start = threading.Thread.start
+
+    def refuse(thread: threading.Thread) -> None:
+        if thread.name.startswith("seatlease"):
+            raise RuntimeError("can't create new thread at interpreter shutdown")
+        start(thread)
+
+    with service.client().acquire():
+        monkeypatch.setattr(threading.Thread, "start", refuse)
+        clocks.wall_hours = 24
+        service.await_state(State.LAPSED)
+        assert service.changes.get(timeout=PATIENCE).state is State.HELD
+    assert service.requests == ["checkout", "heartbeat", "release"]
+
+
+@pytest.mark.parametrize("proxy", ["ada:a[private]b@127.0.0.1:1", "ada:private\u2100@127.0.0.1:1", "ada:private"])
+def test_a_malformed_proxy_is_not_quoted(service: Service, monkeypatch: pytest.MonkeyPatch, proxy: str) -> None:
+    monkeypatch.setenv("no_proxy", "")
+    monkeypatch.setenv("http_proxy", f"http://{proxy}")
+    with pytest.raises(seatlease.Unavailable) as caught:
+        service.client().pool()
+    assert "private" not in "".join(traceback.format_exception(caught.value))

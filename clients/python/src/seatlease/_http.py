@@ -3,7 +3,6 @@
 import json
 import socket
 import ssl
-import threading
 from base64 import b64encode
 from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
@@ -18,6 +17,7 @@ from urllib.request import getproxies, proxy_bypass
 from ._errors import BY_CODE, Error, InsufficientCredits, Unavailable
 from ._json import Fields, Malformed
 from ._records import read_balance
+from ._threads import start_or_run
 from ._timing import Deadline, now
 
 _MAX_ANSWER_BYTES = 4 << 20
@@ -138,7 +138,7 @@ class _Exchange:
 
     def wait(self, check: Check) -> _Response:
         check()
-        threading.Thread(target=self._run, name="seatlease-request", daemon=True).start()
+        start_or_run("seatlease-request", self._run)
         try:
             while not self._deadline.passed():
                 with suppress(Empty):
@@ -149,10 +149,14 @@ class _Exchange:
                 check()
             raise Unavailable(f"no answer from {self._url} within {self._deadline.length:.1f} s")
         finally:
-            self._abandoned = True
-            if self._socket:
-                with suppress(OSError):
-                    self._socket.shutdown(socket.SHUT_RDWR)
+            self._abandon()
+
+    def _abandon(self) -> None:
+        self._abandoned = True
+        if self._socket:
+            with suppress(OSError):
+                # An SSLSocket's own shutdown first turns TLS off, so a send that raced it would go out in the clear.
+                socket.socket.shutdown(self._socket, socket.SHUT_RDWR)
 
     def _run(self) -> None:
         request = self._request
@@ -186,18 +190,25 @@ def _connection_to(url: str, timeout: float) -> tuple[HTTPConnection, str, dict[
             return HTTPSConnection(target.netloc, timeout=timeout, context=_tls_context()), target.path, {}
         return HTTPConnection(target.netloc, timeout=timeout), target.path, {}
 
-    proxy = urlsplit(proxy_url if "://" in proxy_url else f"http://{proxy_url}")
-    if proxy.scheme != "http" or not proxy.hostname or "@" in proxy.path + proxy.query + proxy.fragment:
-        raise ValueError(f"the proxy for {target.scheme} must be like http://user:password@host:port")
+    host, port, credentials = _read_proxy(proxy_url, target.scheme)
     headers = {}
-    if proxy.username:
-        credentials = unquote(f"{proxy.username}:{proxy.password or ''}")
+    if credentials:
         headers["Proxy-Authorization"] = "Basic " + b64encode(credentials.encode()).decode()
     if target.scheme == "http":
-        return HTTPConnection(proxy.hostname, proxy.port or 80, timeout=timeout), url, headers
-    tunnel = HTTPSConnection(proxy.hostname, proxy.port or 80, timeout=timeout, context=_tls_context())
+        return HTTPConnection(host, port, timeout=timeout), url, headers
+    tunnel = HTTPSConnection(host, port, timeout=timeout, context=_tls_context())
     tunnel.set_tunnel(target.netloc, headers=headers)
     return tunnel, target.path, {}
+
+
+def _read_proxy(url: str, scheme: str) -> tuple[str, int, str]:
+    """Return a proxy's host, its port and any user:password."""
+    with suppress(ValueError):  # urllib's own errors can quote the password.
+        proxy = urlsplit(url if "://" in url else f"http://{url}")
+        if proxy.scheme == "http" and proxy.hostname and "@" not in proxy.path + proxy.query + proxy.fragment:
+            credentials = unquote(f"{proxy.username}:{proxy.password or ''}") if proxy.username else ""
+            return proxy.hostname, proxy.port or 80, credentials
+    raise ValueError(f"the proxy for {scheme} must be like http://user:password@host:port, with symbols URL-encoded")
 
 
 @cache
