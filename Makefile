@@ -56,14 +56,14 @@ bench: build ## Measure serve and the functions against baselines from the same 
 bench-rush: ## Simulate 10,000 clients that start at once on DynamoDB
 	go test ./local/rush -count 1 -timeout 0 -v -clients 10000
 
-lint: $(GOLANGCI_LINT) $(CFN_LINT) $(JSLINT)/installed ## Lint the Go, the templates, the console, the shell scripts and the clients
+lint: $(GOLANGCI_LINT) $(CFN_LINT) $(JSLINT)/installed ## Lint the Go, the templates, the console, the scripts and the clients
 	go vet ./...
 	$(GOLANGCI_LINT) run
 	$(CFN_LINT) --include-checks I -- template.yaml infra/monitoring.yaml
 	$(JSLINT)/node_modules/.bin/eslint --config $(JSLINT)/eslint.config.js internal/api/console/static local/jslint
 	$(JSLINT)/node_modules/.bin/tsc --project $(JSLINT)/console.tsconfig.json
 	shellcheck .ci/run internal/testkit/compat/testdata/generator/run.sh clients/java/driver/driver.sh
-	@$(MAKE) --no-print-directory lint-clients
+	@$(MAKE) --no-print-directory lint-checks lint-clients
 
 functions: ## Build the Lambda functions into bin/
 	for name in $(FUNCTIONS); do $(BUILD_FUNCTION) -o bin/$$name/bootstrap ./functions/$$name || exit; done

@@ -24,7 +24,7 @@ test-api: install-schemathesis build ## Run Schemathesis against serve; FLAGS go
 
 MYPY := .tools/linters/bin/mypy --config-file local/pyproject.toml
 
-lint-checks: $(PYTHON_TOOLS) ## Lint the Python of test-sam and test-api
+lint-checks: $(PYTHON_TOOLS)
 	.tools/linters/bin/ruff check local
 	.tools/linters/bin/ruff format --check local/sam local/schemathesis
 	$(MYPY) --python-executable .tools/sam/bin/python local/sam

@@ -11,7 +11,7 @@ import boto3
 import pytest
 from botocore.exceptions import ClientError
 from sam_cli import ROOT, SAM, sam
-from samcli.yamlhelper import yaml_parse
+from samcli.yamlhelper import yaml_dump, yaml_parse
 
 BUCKET = "archives"
 FUNCTIONS = sorted(folder.name for folder in (ROOT / "functions").iterdir())
@@ -74,13 +74,18 @@ def test_secrets_are_retained_unless_their_creation_rolls_back(staging_package: 
     assert policies == {("RetainExceptOnCreate", "Retain")}
 
 
-def test_deleting_one_stack_leaves_the_code_of_another(staging_package: Path) -> None:
+def test_deleting_one_stack_leaves_the_code_of_another(staging_package: Path, tmp_path: Path) -> None:
+    # SAM reads the address of a nested stack's template only if it is on AWS, so this stack goes without.
+    staging = yaml_parse(staging_package.read_text())
+    del staging["Resources"]["Monitors"]
+    template = tmp_path / "template.yaml"
+    template.write_text(yaml_dump(staging))
     # SAM would make a stack for a bucket of its own, and then refuse what moto makes of that stack.
     deploy = ["deploy", "--no-confirm-changeset", "--no-resolve-s3", "--s3-bucket", BUCKET]
     sam(*deploy)
-    sam(*deploy, "--stack-name", "staging", "--s3-prefix", "staging", "--template-file", staging_package)
+    sam(*deploy, "--stack-name", "staging", "--s3-prefix", "staging", "--template-file", template)
     kept, deleted = (
-        archive_urls(boto3.client("cloudformation").get_template(StackName=name)["TemplateBody"])
+        archive_urls(str(boto3.client("cloudformation").get_template(StackName=name)["TemplateBody"]))
         for name in ("seatlease", "staging")
     )
 

@@ -17,11 +17,13 @@ SERVICE = os.environ["TEST_SERVICE"]
 PEER = os.environ["TEST_PEER"]  # A second service, which plays the first one's site and its vendor.
 RECEIVER = os.environ["TEST_RECEIVER"]
 
+JSON = dict[str, Any] | None
+
 # The service sends requests to the addresses in these fields.
 ADDRESS_FIELDS = {"url", "vendor_url"}
 
 
-def call(method: str, url: str, body: object = None, bearer: str = ADMIN_TOKEN) -> Any:
+def call(method: str, url: str, body: JSON = None, bearer: str = ADMIN_TOKEN) -> Any:
     headers = {"Authorization": f"Bearer {bearer}", "Idempotency-Key": str(uuid.uuid4())}
     response = requests.request(method, url, json=body, headers=headers, timeout=30)
     if not response.ok:
@@ -29,7 +31,7 @@ def call(method: str, url: str, body: object = None, bearer: str = ADMIN_TOKEN) 
     return response.json() if response.content else None
 
 
-def admin(method: str, path: str, body: object = None, at: str = SERVICE) -> Any:
+def admin(method: str, path: str, body: JSON = None, at: str = SERVICE) -> Any:
     return call(method, f"{at}/v1/admin{path}", body)
 
 
@@ -109,7 +111,7 @@ class Fixture:
         raise NotImplementedError(f"hooks.py cannot make one of {collection}")
 
 
-def valid_body(operation_id: str) -> object:
+def valid_body(operation_id: str) -> JSON:
     """Returns a body for those operations that few generated ones satisfy, or else None."""
     match operation_id:
         case "createLicense":
@@ -141,7 +143,7 @@ succeeded: set[str] = set()
 
 
 @schemathesis.hook
-def before_call(context: HookContext, case: Case, kwargs: dict[str, Any]) -> None:
+def before_call(context: HookContext, case: Case[Any], kwargs: dict[str, Any]) -> None:
     case.body = pin_addresses(case.body)
 
     definition = case.operation.definition.raw
@@ -167,7 +169,7 @@ def before_call(context: HookContext, case: Case, kwargs: dict[str, Any]) -> Non
 
 
 @schemathesis.hook
-def after_call(context: HookContext, case: Case, response: Response) -> None:
+def after_call(context: HookContext, case: Case[Any], response: Response) -> None:
     operation_id = case.operation.definition.raw["operationId"]
     if response.status_code >= 300 or case.method.upper() != case.operation.method.upper():
         return

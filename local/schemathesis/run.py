@@ -106,9 +106,10 @@ def main(seatlease: str, *options: str) -> int:
             "TEST_RECEIVER": receiver,
             "TEST_SUCCESSES": str(successes),
         }
-        schemathesis = [Path(sys.executable).with_name("schemathesis"), "--config-file", HERE / "schemathesis.toml"]
+        schemathesis = Path(sys.executable).with_name("schemathesis")
+        command: list[str | Path] = [schemathesis, "--config-file", HERE / "schemathesis.toml", "run", DOCUMENT]
         # In a new folder, it finds nothing that an earlier run has cached.
-        run = subprocess.run([*schemathesis, "run", DOCUMENT, "--url", service, *options], env=environment, cwd=folder)
+        run = subprocess.run([*command, "--url", service, *options], env=environment, cwd=folder)
         unreached = operation_ids() - NEVER_SUCCEEDS - set(successes.read_text().split())
 
     if unreached:
