@@ -32,14 +32,22 @@ func (all tallies) summary(feature string, part span, seats history) summary {
 type recordsToRead struct {
 	during   span
 	feature  string        // empty for all
+	limit    int           // of records; zero for none
 	indexLag time.Duration // for the index to show a lease that ended just before the stored ones were read
 }
 
-// maxRecords bounds what one report reads, and so its memory, which is about 50 bytes a record.
-const maxRecords = 1_000_000
+// maxReportRecords bounds what one report reads, and so its memory, which is about 50 bytes a
+// record. The reaper has only its time as a limit, since its summaries are the way around this one.
+var maxReportRecords = 1_000_000
 
-var errTooManyRecords = invalid.Field("from", "the report would read more than %d leases and refusals; "+
-	"ask for whole days, which the reaper has summarized, or for a later start", maxRecords)
+// checkLimit returns an error if so many records are too many.
+func (r recordsToRead) checkLimit(records int) error {
+	if r.limit == 0 || records <= r.limit {
+		return nil
+	}
+	return invalid.Field("from", "the report would read more than %d leases and refusals; "+
+		"ask for whole days, which the reaper has summarized, or for a later start", r.limit)
+}
 
 // readRecords counts the records as they come, and keeps none but the stored leases. A day also
 // gets those from just before it, because the demand of a refusal can last past midnight.
@@ -62,15 +70,17 @@ func (s Store) readRecords(ctx context.Context, lic license.License, read record
 
 	records := 0
 	for r, err := range s.refusals(ctx, lic.ID, span{since, read.during.until}) {
-		if records++; err != nil || records > maxRecords {
-			return nil, cmp.Or(err, errTooManyRecords)
+		records++
+		if err := cmp.Or(err, read.checkLimit(records)); err != nil {
+			return nil, err
 		}
 		each(r.feature, r.at, r.at, func(t *tally) { t.addRefusal(r) })
 	}
 	ids := map[string]holderID{}
 	for ended, err := range s.Pools.History(ctx, lic, since, table.At(s.Now())+1, read.indexLag) {
-		if records++; err != nil || records > maxRecords {
-			return nil, cmp.Or(err, errTooManyRecords)
+		records++
+		if err := cmp.Or(err, read.checkLimit(records)); err != nil {
+			return nil, err
 		}
 		if _, known := ids[ended.Holder]; !known {
 			ids[ended.Holder] = identify(ended.Holder)

@@ -146,7 +146,8 @@ func (s Store) days(ctx context.Context, lic license.License, feature string, pe
 			sum = summary{Seats: seats.feature(feature, part.until-1).Seats}
 		default:
 			if records == nil {
-				if records, err = s.readRecords(ctx, lic, recordsToRead{during: span{part.from, period.until}, feature: feature}); err != nil {
+				read := recordsToRead{during: span{part.from, period.until}, feature: feature, limit: maxReportRecords}
+				if records, err = s.readRecords(ctx, lic, read); err != nil {
 					return nil, err
 				}
 			}

@@ -104,6 +104,25 @@ func TestAYearIsReadFromSummaries(t *testing.T) {
 	})
 }
 
+func TestADayThatIsTooLargeToReportIsStillSummarized(t *testing.T) {
+	usage.LowerReportLimit(t, 2)
+	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
+		sleepUntilMidnight()
+		lic := longLicense(s, 1)
+		thatDay := "from=" + dateIn(0) + "&to=" + dateIn(0)
+		work(s, lic, "ada")
+		work(s, lic, "bob")
+		expect.Equal(t, report(s, lic, thatDay).SeatHours, 2)
+		work(s, lic, "cy")
+		refusal := ask(s, lic, thatDay).Fails(422, "invalid_request")
+		expect.Equal(t, strings.Contains(refusal.Detail, "more than 2 leases and refusals"), true)
+
+		time.Sleep(day)
+		s.Reap()
+		expect.Equal(t, report(s, lic, thatDay).SeatHours, 3)
+	})
+}
+
 func TestACutOffPassGoesOnAndThenIdleLicensesAreLeftAlone(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
 		sleepUntilMidnight()
