@@ -44,7 +44,7 @@ Parameters:
     Default: 100
     MinValue: 1
   OtherCallsPerSecond:
-    Description: Throttle on the admin API, the console and every other route of the admin function, together.
+    Description: Throttle on the view of a pool, and a second one on the admin API, the console and the remaining routes together.
     Type: Number
     Default: 100
     MinValue: 1
@@ -132,6 +132,9 @@ Resources:
         POST /v1/meters/{name}/usage:
           ThrottlingRateLimit: !Ref MeterCallsPerSecond
           ThrottlingBurstLimit: !Ref MeterCallsPerSecond
+        GET /v1/pool:
+          ThrottlingRateLimit: !Ref OtherCallsPerSecond
+          ThrottlingBurstLimit: !Ref OtherCallsPerSecond
         $default:
           ThrottlingRateLimit: !Ref OtherCallsPerSecond
           ThrottlingBurstLimit: !Ref OtherCallsPerSecond
@@ -356,6 +359,13 @@ Resources:
             ApiId: !Ref Api
             Method: ANY
             Path: $default
+        # Any customer can poll this, so it has a throttle apart from the vendor's own requests.
+        Pool:
+          Type: HttpApi
+          Properties:
+            ApiId: !Ref Api
+            Method: GET
+            Path: /v1/pool
       Policies:
         - Version: "2012-10-17"
           Statement:
