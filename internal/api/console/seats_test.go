@@ -40,7 +40,7 @@ func TestAnyServiceAnOpenPageStaysTrueOrSaysThatItIsNot(t *testing.T) {
 	s.Admin("PUT", "/licenses/"+lic.ID+"/meters/renders", `{"daily_credits":50}`).Is(200)
 	b, n := adminAt(t, s, tabOf(lic, "meters"))
 	b.sees("50 daily", "Active")
-	s.Do("POST", "/v1/meters/renders/charges", lic.Key, `{"amount":8}`, "Idempotency-Key", code.Random(20))
+	s.Do("POST", "/v1/meters/renders/usage", lic.Key, `{"amount":8}`, "Idempotency-Key", code.Random(20)).Is(200)
 	b.comeBack()
 	b.sees("42 daily")
 

@@ -71,7 +71,7 @@ func TestASiteShowsItsCertificateAndLeavesTheTermsToTheVendor(t *testing.T) {
 
 	site.Clock = 91 * day
 	b.press("← Licenses")
-	b.sees("All licenses", "No seat is given")
+	b.sees("Find a license", "No seat is given")
 	expect.Equal(t, b.cells("Northwind")[2], "Certificate ended")
 	b.press("Northwind")
 	b.sees("Holders", "No seat is given")
