@@ -23,7 +23,7 @@ import (
 )
 
 // patience is how long a step may wait for the page. Some wait for its refresh, which comes every 5 s on an idle machine.
-const patience = 30 * time.Second
+const patience = time.Minute
 
 // browser is a headless Chromium at the console. It finds things as a person
 // does, by their labels.
@@ -41,7 +41,7 @@ var chromium = sync.OnceValues(func() (context.Context, error) {
 		return nil, err
 	}
 	ctx, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WindowSize(1200, 900),
+		chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WindowSize(1200, 900), chromedp.WSURLReadTimeout(2*patience),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // as root it does not start otherwise
 		chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
@@ -169,12 +169,19 @@ func (b browser) focus(element string) {
 	b.until(`(e => (e?.focus(), e === document.activeElement && !e.closest('form[aria-busy]')))(` + element + `)`)
 }
 
-// press works a button or link by keyboard.
+// press works a button or link by keyboard. It tries again if the page was drawn anew before the key arrived.
 func (b browser) press(label string) {
 	b.t.Helper()
-	b.focus(script(`[...(document.querySelector('dialog[open]') ?? document).querySelectorAll('a, button, summary')]
-		.find(e => (e.ariaLabel ?? e.textContent) === %s)`, label))
-	b.do(chromedp.KeyEvent(kb.Enter))
+	eval[bool](b, `(addEventListener('click', () => window.pressed = true, {capture: true, once: true}), window.pressed = false)`)
+	for range 3 {
+		b.focus(script(`[...(document.querySelector('dialog[open]') ?? document).querySelectorAll('a, button, summary')]
+			.find(e => (e.ariaLabel ?? e.textContent) === %s)`, label))
+		b.do(chromedp.KeyEvent(kb.Enter))
+		if eval[bool](b, `window.pressed`) {
+			return
+		}
+	}
+	b.t.Fatalf("%s does not answer the keyboard; the page says:\n%s", label, b.text("body"))
 }
 
 // download presses a button, and returns the file of that name which it saves.
@@ -218,10 +225,13 @@ func (b browser) value(label string) string {
 	return eval[string](b, field(label)+".value")
 }
 
-// open goes to one of the console's addresses, as a link would.
+// open goes to one of the console's addresses, as a link would, and waits until the page before it is gone.
 func (b browser) open(address string) {
 	b.t.Helper()
-	eval[string](b, script(`location.hash = %s`, address))
+	eval[string](b, script(`addEventListener('hashchange', () => window.arrived = true, {once: true});
+		window.arrived = location.hash === %s;
+		location.hash = %[1]s`, address))
+	b.until(`window.arrived`)
 }
 
 // comeBack has the page refresh now, as it does when its tab is shown again.
@@ -266,11 +276,11 @@ func (b browser) typeOver(field, text string) {
 	b.do(chromedp.KeyEvent(kb.Backspace + text))
 }
 
-// choose picks an option of a list by typing its name.
+// choose picks an option of a list. Typing its name would pick another after a second's pause between two keys.
 func (b browser) choose(label, option string) {
 	b.t.Helper()
-	b.focus(field(label))
-	b.do(chromedp.KeyEvent(option))
+	b.until(`[...` + field(label) + script(`?.options ?? []].some(e => e.value === %s)`, option))
+	b.pick(field(label), option)
 }
 
 func (b browser) signIn(token string) {
