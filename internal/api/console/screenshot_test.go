@@ -15,7 +15,27 @@ import (
 	"github.com/seatlease/seatlease/internal/testkit/expect"
 )
 
-var screenshots = flag.String("screenshots", "", "a folder for a picture of each page")
+var (
+	screenshots = flag.String("screenshots", "", "a folder for a picture of each page")
+	update      = flag.Bool("update", false, "take the manual's picture again")
+)
+
+const manualsPicture = "../../../docs/administrator/console.png"
+
+func TestTheManualsPicture(t *testing.T) {
+	_, err := os.Stat(manualsPicture)
+	expect.OK(t, err) // If the page moves, this path must follow it.
+	if !*update {
+		return
+	}
+	s := newServer(t)
+	b, _ := adminAt(t, s.Client, tabOf(busyLicense(s, 30), "report"))
+	b.do(chromedp.EmulateViewport(1100, 1020))
+	b.sees("2 more than the 6 you have") // The caption says so.
+	png, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
+	expect.OK(t, err)
+	expect.OK(t, os.WriteFile(manualsPicture, png, 0o644))
+}
 
 func TestScreenshots(t *testing.T) {
 	if *screenshots == "" {
