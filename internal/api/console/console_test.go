@@ -205,6 +205,7 @@ func TestUsersTextStaysTextAndFitsAPhone(t *testing.T) {
 
 	b.signIn(admin.Token)
 	b.showsMarkupAsText("tbody")
+	b.until(`document.querySelector('#account bdi').clientWidth > 50`) // Enough of the token's name is left to read.
 	b.press(markup)
 	b.press("Revoke " + markup)
 	b.showsMarkupAsText("dialog")
