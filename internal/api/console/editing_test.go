@@ -210,3 +210,46 @@ func TestAnyServiceASaveCannotBeCancelledAndItsFailureIsShownAnywhere(t *testing
 	b.press("Dismiss")
 	b.gone("status 502")
 }
+
+func TestATimeWithoutADateIsNotTakenForNever(t *testing.T) {
+	s := newServer(t)
+	lic := s.NewLicense(1, `"expires_at":"2099-01-01T10:20:00Z"`)
+	b, _ := adminAt(t, s.Client, tabOf(lic, "terms"))
+	b.pick(field("Expires (UTC)"), "")
+	b.press("Save")
+	b.sees("Expires (UTC) has a time but no date")
+	b.until(`document.activeElement === ` + field("Expires (UTC)"))
+	expect.Equal(t, s.Show(lic).ExpiresAt, lic.ExpiresAt)
+
+	b.pick(field("Time in UTC, optional"), "")
+	b.saves()
+	expect.Equal(t, s.Show(lic).ExpiresAt, nil)
+}
+
+func TestAFailureIsInViewOnAPhone(t *testing.T) {
+	s := newServer(t)
+	lic := s.NewLicense(1)
+	b, _ := adminAt(t, s.Client, tabOf(lic, "terms"))
+	b.do(chromedp.EmulateViewport(320, 600))
+	inView := func(text string) {
+		t.Helper()
+		b.until(script(`[...document.querySelectorAll('[role=alert]')].filter(e => e.innerText.includes(%s))
+			.map(e => e.getBoundingClientRect()).some(r => r.top > -1 && r.bottom < innerHeight + 1)`, text))
+	}
+	b.enter("Seats", "many")
+	b.press("Save")
+	inView("Seats must be")
+
+	s.Change(lic, `{"name":"Theirs"}`)
+	b.enter("Seats", "2"+kb.Enter)
+	inView("Someone has changed")
+
+	b.press("Rules")
+	b.press("Edit the rules")
+	b.press("Add a group")
+	b.enterIn("Group 1", "Name", "ci")
+	b.enterIn("Group 1", "Holders", "ci-*")
+	b.enterIn("Group 1", "Reserve of default", "9")
+	b.press("Save")
+	inView("reserved seats")
+}

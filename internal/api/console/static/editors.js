@@ -66,11 +66,12 @@ const dayAndTime = (usualTime) => ({
     const date = day.control(attributes);
     const time = h('input', { type: 'time', 'aria-label': 'Time in UTC, optional' });
     const both = Object.defineProperty(h('span', { class: 'day-and-time' }, date, time), 'value', {
-      get: () => date.value && `${date.value} ${time.value}`.trim(),
+      get: () => `${date.value} ${time.value}`.trim(),
       set(typed) {
         [date.value, time.value = ''] = typed.split(' ');
       },
     });
+    both.focus = () => date.focus();
     return /** @type {Control} */ (both);
   },
   write(value) {
@@ -79,6 +80,7 @@ const dayAndTime = (usualTime) => ({
   },
   read(typed) {
     const [date, time] = typed.split(' ');
+    if (date.includes(':')) throw new Failure('has a time but no date. Give a date, or clear the time.');
     return `${date}T${time ? `${time}:00` : usualTime}Z`;
   },
 });

@@ -58,6 +58,8 @@ export function form(content, buttons, submit) {
       failure.message = withLabels(failure.message, element);
       fill(outcome, errorNotice(failure));
       if (failure instanceof Mistake) failure.control.focus();
+      // A long form's message may be off the screen. One that has taken the focus says more, and stays in view.
+      if (!element.querySelector(':focus [role=alert]')) outcome.scrollIntoView({ block: 'nearest' });
       if (!element.isConnected && failure.code !== 'invalid_credentials') alarm(subject, failure);
     }
     setBusy(element, false);
