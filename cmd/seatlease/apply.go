@@ -101,7 +101,7 @@ func writeAndReport(cmd *cobra.Command, client admin.Client, file *licensefile.F
 	}
 	printFaults(cmd, refused)
 	printStderr(cmd, "%d created, %d changed, %d unchanged", count(done, created), count(done, changed), count(done, unchanged))
-	if err := printView(cmd, linesOf(string(keysCSV(done, file.Notes)))); err != nil {
+	if err := printView(cmd, linesOf(keysCSV(done, file))); err != nil {
 		return fmt.Errorf("the keys were not written; run it again to get them: %w", err)
 	}
 	switch left := len(steps) - len(done); {
@@ -155,8 +155,8 @@ func differencesView(steps []*step) (lines view) {
 }
 
 // keysCSV has the file's notes too, since a mail merge needs an address.
-func keysCSV(steps []*step, notes []string) []byte {
-	text := sheet.CSV.Text
+func keysCSV(steps []*step, file *licensefile.File) string {
+	text, notes := sheet.CSV.Text, file.Notes
 	heading := []string{"reference", "name", "product", "id", "key", "result"}
 	for _, key := range notes {
 		heading = append(heading, "metadata."+key)
@@ -170,5 +170,10 @@ func keysCSV(steps []*step, notes []string) []byte {
 		}
 		rows = append(rows, row)
 	}
-	return sheet.CSV.Encode(heading, rows)
+	keys := string(sheet.CSV.Encode(heading, rows))
+	if file.HasByteOrderMark {
+		// It is not sheet.Spreadsheet, whose invisible marks would spoil the addresses.
+		return "\ufeff" + keys
+	}
+	return keys
 }

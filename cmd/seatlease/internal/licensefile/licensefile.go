@@ -6,6 +6,7 @@
 package licensefile
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -23,6 +24,9 @@ const maxFileBytes = 32 << 20
 type File struct {
 	Rows  []Row
 	Notes []string // the keys of its metadata columns, in order and in lower case
+
+	// HasByteOrderMark suggests that it is from Excel, which needs one to read UTF-8.
+	HasByteOrderMark bool
 
 	columns []column
 }
@@ -50,7 +54,9 @@ func (f Fault) Error() string {
 // Read returns the rows that are right, and the faults of all others. The error is
 // for a file in which no row can be told.
 func Read(saved io.Reader) (*File, []Fault, error) {
-	text, err := io.ReadAll(io.LimitReader(textfile.NewReader(saved), maxFileBytes+1))
+	buffered := bufio.NewReader(saved)
+	file := &File{HasByteOrderMark: startsWithMark(buffered)}
+	text, err := io.ReadAll(io.LimitReader(textfile.NewReader(buffered), maxFileBytes+1))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -61,7 +67,6 @@ func Read(saved io.Reader) (*File, []Fault, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	file := new(File)
 	faults := file.readHeader(header)
 	if len(faults) > 0 {
 		return file, faults, nil
@@ -86,6 +91,13 @@ func Read(saved io.Reader) (*File, []Fault, error) {
 		}
 	}
 	return file, faults, nil
+}
+
+func startsWithMark(saved *bufio.Reader) bool {
+	start, _ := saved.Peek(len("\ufeff")) // The next read meets the same error.
+	return slices.ContainsFunc([]string{"\ufeff", "\xff\xfe", "\xfe\xff"}, func(mark string) bool {
+		return strings.HasPrefix(string(start), mark)
+	})
 }
 
 // FaultIn returns a fault in the cell of a row that has the API's field of that name.
