@@ -27,10 +27,10 @@ var faults = scenarios{
 		w.proxy.set(down)
 		d.awaitChange("state=lapsed")
 		d.do("status").ok("state=lapsed", "held=true")
-		w.awaitCounts(w.Server, 0, 0)
+		w.awaitUsed(w.Server, 0)
 		w.proxy.set(none)
 		d.awaitChange("state=held")
-		w.awaitCounts(w.Server, 1, 0)
+		w.awaitUsed(w.Server, 1)
 		expect.Equal(w.t, d.reported("lost"), false)
 	},
 	"an outage beyond the grace period ends the seat": func(w *world) {
@@ -46,17 +46,17 @@ var faults = scenarios{
 		d.signal(syscall.SIGCONT)
 		d.awaitChange("state=lapsed")
 		d.awaitChange("state=held")
-		w.awaitCounts(w.Server, 1, 0)
+		w.awaitUsed(w.Server, 1)
 	},
 	"a stopped process wakes to find its seat taken": func(w *world) {
 		d := w.seated(4)
 		d.signal(syscall.SIGSTOP)
-		w.awaitCounts(w.Server, 0, 0)
+		w.awaitUsed(w.Server, 0)
 		w.Change(w.license, `{"ttl_seconds":600}`)
 		eventually(w.t, "the seat to come free", func() bool { return w.Checkout(w.license, "bob").Status == 201 })
 		d.signal(syscall.SIGCONT)
 		d.awaitEnd("no_seats")
-		w.awaitCounts(w.Server, 1, 0)
+		w.awaitUsed(w.Server, 1)
 	},
 	"lost answers take no second seat": func(w *world) {
 		w.sell(5, 600)
@@ -70,7 +70,7 @@ var faults = scenarios{
 		w.sell(1, 600)
 		w.proxy.set(first(1, afterService(silent)))
 		w.start().acquire("timeout=4").fails("unavailable")
-		w.awaitCounts(w.Server, 0, 0)
+		w.awaitUsed(w.Server, 0)
 		expect.Equal(w.t, w.Show(w.license).Checkouts, 1)
 	},
 	"closing does not hang on a dead network": func(w *world) {

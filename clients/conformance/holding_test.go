@@ -18,7 +18,7 @@ var holding = scenarios{
 		w.sell(1, 6, `"entitlements":["export","render"]`)
 		d := w.start()
 		d.acquire().ok()
-		w.proxy.await(5, heartbeat)
+		w.proxy.awaitHeartbeats(5)
 		d.do("status").ok("state=held", "held=true", "entitlements=export,render", "site=")
 		d.neverLapsed()
 		expect.Equal(w.t, len(w.proxy.got(checkout)), 1)
@@ -43,7 +43,7 @@ var holding = scenarios{
 	"the local clock may be hours wrong": func(w *world) {
 		w.Clock = -5 * time.Hour
 		d := w.seated(6)
-		w.proxy.await(2, heartbeat)
+		w.proxy.awaitHeartbeats(2)
 		d.neverLapsed()
 	},
 	"closing releases and the process exits": func(w *world) {

@@ -38,7 +38,7 @@ var proxies = scenarios{
 		tunnel := listen(w.t, httptest.NewServer(tunnelTo(server.Listener.Addr().String())))
 		w.env = []string{"HTTPS_PROXY=" + tunnel.URL, "SSL_CERT_FILE=" + authority}
 		w.seated(60, "urls=https://"+unreachableHost).do("close").ok()
-		w.awaitCounts(w.Server, 0, 0)
+		w.awaitUsed(w.Server, 0)
 	},
 	"an unknown authority is not trusted": func(w *world) {
 		server, _ := w.serveTLS()

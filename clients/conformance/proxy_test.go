@@ -106,11 +106,11 @@ func (p *proxy) got(kind route) []request {
 	return slices.DeleteFunc(slices.Clone(p.requests), func(r request) bool { return r.route != kind })
 }
 
-// await waits for n more requests of a kind.
-func (p *proxy) await(n int, kind route) {
+// awaitHeartbeats waits for n more of them.
+func (p *proxy) awaitHeartbeats(n int) {
 	p.t.Helper()
-	want := len(p.got(kind)) + n
-	eventually(p.t, fmt.Sprintf("%d requests for a %s", n, kind), func() bool { return len(p.got(kind)) >= want })
+	want := len(p.got(heartbeat)) + n
+	eventually(p.t, fmt.Sprintf("%d heartbeats", n), func() bool { return len(p.got(heartbeat)) >= want })
 }
 
 func none(w http.ResponseWriter, r *http.Request, service http.Handler) { service.ServeHTTP(w, r) }

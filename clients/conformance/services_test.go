@@ -30,7 +30,7 @@ var queueing = scenarios{
 		d := w.start()
 		d.acquire("wait=true", "timeout=4").fails("no_seats")
 		d.awaitChange("state=waiting", "position=1")
-		w.awaitCounts(w.Server, 1, 0)
+		w.awaitUsed(w.Server, 1)
 	},
 	"a lost place in the queue is taken again": func(w *world) {
 		w.sell(1, 600)
@@ -40,7 +40,7 @@ var queueing = scenarios{
 		d.send("acquire", "wait=true", "timeout=60")
 		d.awaitChange("state=waiting", "position=1")
 		w.proxy.set(down)
-		w.awaitCounts(w.Server, 1, 0)
+		w.awaitUsed(w.Server, 1)
 		w.proxy.set(none)
 		w.Release(bob).Is(204)
 		d.answer().ok()
@@ -64,14 +64,14 @@ var severalAddresses = scenarios{
 		dead.set(silent)
 		d := w.start(urls(dead, w.proxy))
 		d.acquire().ok()
-		w.proxy.await(2, heartbeat)
+		w.proxy.awaitHeartbeats(2)
 		expect.Equal(w.t, len(dead.got(heartbeat)), 0)
 	},
 	"failover keeps the lease": func(w *world) {
 		second := newProxy(w.t, "second address", w.Handler)
 		d := w.seated(9, urls(w.proxy, second))
 		w.proxy.set(down)
-		second.await(3, heartbeat)
+		second.awaitHeartbeats(3)
 		d.neverLapsed()
 		d.do("close").ok()
 		shown := w.Show(w.license)
@@ -84,7 +84,7 @@ var severalAddresses = scenarios{
 		d.acquire().fails("maintenance_expired")
 		w.newClient(d, urls(lab.proxy), "build_date=2026-06-30").ok()
 		d.acquire().ok()
-		lab.proxy.await(2, heartbeat)
+		lab.proxy.awaitHeartbeats(2)
 		d.do("status").ok("state=held", "site=lab", "entitlements=export")
 	},
 	"a full site passes on to the vendor": func(w *world) {
@@ -98,7 +98,7 @@ var severalAddresses = scenarios{
 		d.do("pool").ok("holders=ada")
 		d.do("charge", "meter=renders", "amount=1").ok("available=9")
 		d.do("close").ok()
-		w.awaitCounts(w.Server, 0, 0)
+		w.awaitUsed(w.Server, 0)
 	},
 	"a seat moves from a silent site only after its deadline": func(w *world) {
 		w.sell(2, 6)
@@ -115,9 +115,9 @@ var severalAddresses = scenarios{
 		if moved := w.proxy.got(checkout)[0].at.Sub(began); moved < 5*time.Second {
 			w.t.Errorf("it checked out at the vendor after %v, while its lease still ran", moved)
 		}
-		w.proxy.await(2, heartbeat)
+		w.proxy.awaitHeartbeats(2)
 		expect.Equal(w.t, len(w.proxy.got(release)), 0)
-		w.awaitCounts(w.Server, 1, 0)
+		w.awaitUsed(w.Server, 1)
 	},
 	"a wait joins one queue only": func(w *world) {
 		w.sell(2, 600)
@@ -138,6 +138,6 @@ var severalAddresses = scenarios{
 		lab := w.lendToSite()
 		lab.Seat(w.license, "bob")
 		w.start(urls(lab.proxy, w.proxy)).acquire("wait=true").ok()
-		w.awaitCounts(lab.Server, 1, 0)
+		w.awaitUsed(lab.Server, 1)
 	},
 }

@@ -75,12 +75,12 @@ func (w *world) save(text string) (path string) {
 	return path
 }
 
-// awaitCounts waits until a service shows so many seats used, and waiters.
-func (w *world) awaitCounts(at *apitest.Server, used, waiting int) {
+// awaitUsed waits until a service shows so many seats used, and no waiter.
+func (w *world) awaitUsed(at *apitest.Server, used int) {
 	w.t.Helper()
-	eventually(w.t, fmt.Sprintf("%d seats used and %d waiting", used, waiting), func() bool {
+	eventually(w.t, fmt.Sprintf("%d seats used and no one waiting", used), func() bool {
 		shown := at.Show(w.license)
-		return shown.Used == used && shown.Waiting == waiting
+		return shown.Used == used && shown.Waiting == 0
 	})
 }
 

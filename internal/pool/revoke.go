@@ -178,7 +178,7 @@ func (p *Pools) revokeMany(ctx context.Context, licenseID string, choose func(li
 		if err != nil {
 			return total, err
 		}
-		holders := append(total.Holders, step.Holders...)
+		holders := slices.Concat(total.Holders, step.Holders)
 		total = Revocation{total.Revoked + step.Revoked, total.StillCounted + step.StillCounted, holders[:min(len(holders), holdersNamed)]}
 	}
 	return total, unlessBusy(p.seatWaiters(ctx, licenseID))

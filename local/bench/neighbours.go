@@ -13,7 +13,6 @@ import (
 	"sync/atomic"
 	"time"
 
-
 	"github.com/seatlease/seatlease/internal/api"
 	"github.com/seatlease/seatlease/internal/host"
 	"github.com/seatlease/seatlease/internal/host/serve"

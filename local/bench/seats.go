@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"time"
 
-
 	"github.com/seatlease/seatlease/internal/api"
 )
 

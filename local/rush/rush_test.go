@@ -125,9 +125,10 @@ func run(t *testing.T, service http.Handler) (result string) {
 					URLs: []string{"http://service"}, Key: lic.Key, PublicKeys: publicKeys, Product: "editor",
 					Holder: fmt.Sprintf("engineer%05d@workstation", i), HTTPClient: &http.Client{Transport: transport},
 					OnChange: func(s client.Status) {
-						if s.State == client.Lapsed {
+						switch s.State {
+						case client.Lapsed:
 							lapsed.Add(1)
-						} else if s.State == client.Troubled {
+						case client.Troubled:
 							troubled.Add(1)
 						}
 					},
