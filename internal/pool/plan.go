@@ -110,17 +110,17 @@ func (p plan) endOneIdleLease() {
 			return
 		}
 		if a.verdict = verdict; verdict == accepted {
-			p.retryRefused()
+			retryRefused(p.answers)
 			return
 		}
 	}
 }
 
-// retryRefused gives the checkouts that found no seats another round, in which there are some.
-func (p plan) retryRefused() {
-	for _, a := range p.each(checkoutRequest) {
-		if a.verdict == noSeats {
-			a.verdict = askAgain
+// retryRefused gives the checkouts that were refused another round, in which there may be room.
+func retryRefused(answers []answer) {
+	for i, a := range answers {
+		if a.verdict.isRefusal() {
+			answers[i].verdict = askAgain
 		}
 	}
 }

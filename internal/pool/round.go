@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/seatlease/seatlease/internal/lib/guard"
 	"github.com/seatlease/seatlease/internal/lib/jitter"
 	"github.com/seatlease/seatlease/internal/table"
 )
@@ -136,6 +137,11 @@ func (p *Pools) roundOn(ctx context.Context, pool Pool, requests []request) ([]a
 	err = txn.commit(ctx)
 	if refused, ok := errors.AsType[*table.RefusedError](err); ok {
 		return blame(refused, pool, requests)
+	}
+	// A refusal may count on this round's grants, which hold only from now. If another lease
+	// has lapsed in the meantime, the pool never was full.
+	if len(txn.changes) > 0 && pool.Counter.Due(p.now()) && guard.On("refusal-outlasts-commit") {
+		retryRefused(answers)
 	}
 	if err == nil && len(txn.changes) == 0 && !slices.ContainsFunc(answers, func(a answer) bool { return a.verdict != askAgain }) {
 		err = table.ErrStale // the counter has waiters that the queue did not show

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/seatlease/seatlease/internal/api"
 	"github.com/seatlease/seatlease/internal/host"
@@ -86,6 +87,19 @@ func TestNoOneIsRefusedByAPoolThatNeverWasFull(t *testing.T) {
 		lic := s.NewLicense(2)
 		ada, m := s.Seat(lic, "ada"), meet(s, lic)
 		m.beforeWrite = func() { s.Release(ada).Is(204) }
+		statuses, _ := m.send(m.checkout("bob"), m.checkout("cy"))
+		expect.Equal(t, statuses, []int{201, 201})
+	})
+}
+
+// Guard: refusal-outlasts-commit
+func TestNoOneIsRefusedForALeaseThatLapsedWhileTheRoundWasWritten(t *testing.T) {
+	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
+		lic := s.NewLicense(2)
+		s.Seat(lic, "ada")
+		s.Clock = apitest.TTL + time.Duration(lic.SkewSeconds-1)*time.Second
+		m := meet(s, lic)
+		m.beforeWrite = func() { s.Clock += 2 * time.Second }
 		statuses, _ := m.send(m.checkout("bob"), m.checkout("cy"))
 		expect.Equal(t, statuses, []int{201, 201})
 	})
