@@ -72,11 +72,5 @@ func (g Groups) Of(holder string) Group {
 // outer spaces or Unicode normal form. Stored keys are derived from it.
 func FoldHolder(name string) string { return strings.TrimSpace(fold(name)) }
 
-// MatchHolders returns a test of holders' names against a pattern, as a group has them.
-func MatchHolders(text string) func(holder string) bool {
-	p := newPattern(text)
-	return func(holder string) bool { return p.matches(characters(FoldHolder(holder))) }
-}
-
 // Folding the case can undo a normal form, hence the second pass.
 func fold(text string) string { return norm.NFKD.String(cases.Fold().String(norm.NFKD.String(text))) }

@@ -134,3 +134,10 @@ func (s *Store) Search(ctx context.Context, f Filter, cursor string, limit int) 
 	}
 	return ids, "", nil
 }
+
+// MatchHolders returns a test of holders' names against a pattern, as a group has them.
+// It is for searching, so unlike a group it ignores accents.
+func MatchHolders(text string) func(holder string) bool {
+	p := newPattern(simplify(text))
+	return func(holder string) bool { return p.matches(characters(strings.TrimSpace(simplify(holder)))) }
+}

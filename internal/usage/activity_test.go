@@ -40,7 +40,7 @@ func TestActivitySaysWhoGotLostOrWasRefusedASeat(t *testing.T) {
 		lic := s.NewLicense(1)
 		var ada, bob, cy api.Lease
 		for _, step := range []func(){
-			func() { ada = s.Seat(lic, "Ada@laptop") },
+			func() { ada = s.Seat(lic, "Adä@laptop") },
 			func() { s.Checkout(lic, "bob").Fails(409, "no_seats") },
 			func() { bob, cy = s.Queue(lic, "bob"), s.Queue(lic, "cy") },
 			func() { s.Release(cy).Is(204) },
@@ -53,7 +53,7 @@ func TestActivitySaysWhoGotLostOrWasRefusedASeat(t *testing.T) {
 		}
 		time.Sleep(2 * time.Hour)
 		want := []string{
-			"Ada@laptop granted checkout", "bob refused no_seats", "cy refused no_seats", "bob granted queue", "Ada@laptop ended revoked",
+			"Adä@laptop granted checkout", "bob refused no_seats", "cy refused no_seats", "bob granted queue", "Adä@laptop ended revoked",
 			"bob ended released", "adam granted checkout", "adam ended lapsed",
 		}
 		expect.Equal(t, story(activity(s, lic, "")), want)
@@ -62,7 +62,7 @@ func TestActivitySaysWhoGotLostOrWasRefusedASeat(t *testing.T) {
 		expect.Equal(t, story(entries), want)
 		expect.Equal(t, entries[7].At.Sub(entries[6].At), apitest.TTL)
 
-		for _, holder := range []string{"ada", " ADA@LAPTOP ", "*@lap*"} {
+		for _, holder := range []string{"ada", " ADA@LAPTOP ", "*@lap*", "Adà"} {
 			expect.Equal(t, story(activity(s, lic, "holder="+url.QueryEscape(holder))), []string{want[0], want[4]})
 		}
 		period := "from=" + entries[1].At.Format(time.RFC3339Nano) + "&to=" + entries[3].At.Format(time.RFC3339Nano)
