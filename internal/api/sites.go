@@ -56,17 +56,18 @@ type Site struct {
 	Lent      map[string]int `json:"lent" doc:"What is counted for it now: the most that any of its unexpired certificates gives."`
 	LentUntil time.Time      `json:"lent_until" doc:"When the last of those stops being counted, unless there is another."`
 
-	LastsSeconds int  `json:"lasts_seconds,omitempty" doc:"Left out for an offline site."`
-	AnyMachine   bool `json:"any_machine,omitempty"`
-	Loans        bool `json:"loans,omitempty"`
-	Silent       bool `json:"silent,omitempty" doc:"It is connected, and half of its certificate has passed without a renewal."`
-	Ended        bool `json:"ended,omitempty" doc:"It is listed until its certificates have run out."`
+	LastsSeconds int    `json:"lasts_seconds,omitempty" doc:"Left out for an offline site."`
+	VendorURL    string `json:"vendor_url,omitempty" doc:"Where a connected site renews."`
+	AnyMachine   bool   `json:"any_machine,omitempty"`
+	Loans        bool   `json:"loans,omitempty"`
+	Silent       bool   `json:"silent,omitempty" doc:"It is connected, and half of its certificate has passed without a renewal."`
+	Ended        bool   `json:"ended,omitempty" doc:"It is listed until its certificates have run out."`
 }
 
 func (s *Service) siteView(lent license.Site) Site {
 	view := Site{
 		Name: lent.Name, Features: lent.Share, ExpiresAt: lent.Latest().EndsAt.UTC(), Lent: lent.LentAt(table.At(s.Now())),
-		LastsSeconds: lent.LastsSeconds, AnyMachine: lent.Machine == "", Loans: lent.Loans, Ended: lent.Ended,
+		LastsSeconds: lent.LastsSeconds, VendorURL: lent.VendorURL, AnyMachine: lent.Machine == "", Loans: lent.Loans, Ended: lent.Ended,
 		Silent: lent.IsRenewed() && table.At(s.Now()) >= lent.SilentAt(),
 	}
 	for _, issued := range lent.Issued {

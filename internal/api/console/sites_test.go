@@ -220,3 +220,14 @@ func TestASiteIsRequestedIssuedInstalledAndEndedWithoutTheCommand(t *testing.T) 
 	atVendor.sees("Ended the site lab.")
 	expect.Equal(t, vendor.Show(lic).Lent, 0)
 }
+
+func TestIssuingASiteAgainKeepsTheAddressAtWhichItRenews(t *testing.T) {
+	vendor := newServer(t)
+	lic := vendor.NewLicense(10)
+	lendTo(vendor, lic, "lab", `"features":{"default":3}`, apitest.Connected(3600))
+	b := browse(t, vendor.Handler)
+	b.signIn(apitest.AdminToken)
+	b.press("editor")
+	b.press("Issue lab again")
+	expect.Equal(t, b.value("Renews at"), "http://vendor")
+}

@@ -44,7 +44,8 @@ export const SITE_TERMS = [...CONNECTED, ...OFFLINE, ...OPTIONS];
 const USUAL_CERTIFICATE_SECONDS = 3 * 86400;
 
 /** What an order decides of a site, which its own renewals leave alone. @param {Partial<Site>} [site] @returns {Values} */
-const ordered = ({ features, lasts_seconds, any_machine = false, loans = false } = {}) => ({ features, lasts_seconds, any_machine, loans });
+const ordered = ({ features, lasts_seconds, vendor_url, any_machine = false, loans = false } = {}) =>
+  ({ features, lasts_seconds, vendor_url, any_machine, loans });
 
 /** @param {License} license @param {Site} [site] @returns {import('./editing.js').Fields} */
 function orderFields(license, site) {
@@ -53,7 +54,7 @@ function orderFields(license, site) {
   const kind = editFields([KIND], { connected: !site || Boolean(site.lasts_seconds) });
   const connected = editFields(CONNECTED, {
     lasts_seconds: site?.lasts_seconds ?? USUAL_CERTIFICATE_SECONDS,
-    vendor_url: new URL('..', location.href).href.replace(/\/$/, ''),
+    vendor_url: site?.vendor_url ?? new URL('..', location.href).href.replace(/\/$/, ''),
   });
   const offline = editFields(OFFLINE, { until: site?.lasts_seconds ? undefined : site?.expires_at });
   const options = editFields(OPTIONS, ordered(site));

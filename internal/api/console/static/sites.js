@@ -22,6 +22,7 @@ import { badge, card, note, table, toast } from './widgets.js';
  * @property {string} lent_until
  * @property {string|null} last_seen_at
  * @property {number} [lasts_seconds] Left out for an offline site.
+ * @property {string} [vendor_url] So is this.
  * @property {boolean} [any_machine]
  * @property {boolean} [loans]
  * @property {boolean} [silent]
