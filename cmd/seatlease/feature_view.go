@@ -24,6 +24,14 @@ func seatsInUse(f api.Feature) string {
 	return fmt.Sprintf("%d (%s)", f.Seats, strings.Join(append(figures, claims(f)...), ", "))
 }
 
+// approximateNote explains figures that the leases shown do not add up to.
+func approximateNote(isApproximate bool) view {
+	if !isApproximate {
+		return nil
+	}
+	return view{{"Note:", "in a pool this large, the figures may include lapsed seats until the next sweep"}}
+}
+
 // claims lists what else lays claim to a feature's seats, leaving out what is zero.
 func claims(f api.Feature) (figures []string) {
 	if f.Lent > 0 {

@@ -41,7 +41,7 @@ func licenseView(lic api.License) view {
 	for _, key := range slices.Sorted(maps.Keys(lic.Metadata)) {
 		lines = append(lines, []string{"Metadata:", key + "=" + lic.Metadata[key]})
 	}
-	return slices.Concat(lines, certificateView(lic.Certificate), featuresView(lic.Features))
+	return slices.Concat(lines, approximateNote(lic.Approximate), certificateView(lic.Certificate), featuresView(lic.Features))
 }
 
 func holderPolicy(lic api.License) string {

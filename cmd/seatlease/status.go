@@ -80,7 +80,7 @@ func poolView(pool api.Pool) view {
 		summary = append(summary, []string{"Seats:", seatsInUse(own)})
 	}
 	summary = append(summary, []string{"Expires:", formatTimeOrNever(pool.ExpiresAt) + expiredMark(api.Feature{ExpiresAt: pool.ExpiresAt})})
-	return slices.Concat(summary, featuresView(pool.Features), view{nil}, teammatesView(pool))
+	return slices.Concat(summary, approximateNote(pool.Approximate), featuresView(pool.Features), view{nil}, teammatesView(pool))
 }
 
 func teammatesView(pool api.Pool) view {

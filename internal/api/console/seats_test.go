@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/seatlease/seatlease/internal/lib/code"
+	"github.com/seatlease/seatlease/internal/testkit/apitest"
 	"github.com/seatlease/seatlease/internal/testkit/expect"
 )
 
@@ -78,4 +79,22 @@ func TestOnlyThoseWhoMissedAHeartbeatAreSilent(t *testing.T) {
 	b.sees("Queue", "Your token is for this license only")
 	expect.Equal(t, b.cells("ana")[0], "ana")
 	expect.Equal(t, b.cells("ben")[0], "benSilent")
+}
+
+func TestALargePoolSaysWhenItsFiguresMayIncludeLapsedSeats(t *testing.T) {
+	s := newServer(t)
+	lic := s.NewLicense(5000, `"ttl_seconds":3600`)
+	s.Seat(lic, "cluster", `"features":{"default":1500}`)
+	for range 2 { // The checkout has changed the license's format, and a change calls for two sweeps.
+		s.Clock += time.Minute
+		s.Reap()
+	}
+	b := browse(t, s.Handler)
+	b.signIn(apitest.AdminToken)
+	b.press("editor")
+	b.sees("cluster")
+	b.lacks("lapsed seats")
+	s.Clock = 2 * time.Hour
+	b.comeBack()
+	b.sees("No one has a seat", "include lapsed seats")
 }

@@ -24,6 +24,7 @@
  * @property {string} product
  * @property {string} name
  * @property {Record<string, Feature>} [features]
+ * @property {boolean} [approximate] Its figures may include lapsed leases.
  * @property {Certificate} [certificate] Only at a site.
  * @property {'active'|'suspended'} status
  * @property {string|null} expires_at

@@ -23,7 +23,7 @@ const MAX_WAITERS = 100; // The service lists no more than these.
 /** Why a lease was not revoked, by the state in which it was shown. */
 const NO_LONGER = {
   active: 'This lease has ended already, so there was nothing to revoke.',
-  waiting: 'This holder is no longer waiting: it has been given a seat, or has left the queue. Nothing was revoked.',
+  waiting: 'This holder is no longer waiting: it has been given a seat, or has left the queue. There was no place left to revoke.',
 };
 
 /** @param {License} license @param {number} pages @param {boolean} withSites @returns {Promise<Pool>} */
@@ -164,7 +164,8 @@ export async function seatsTab(context) {
     fillKeepingFocus(excess, sentences.length > 0 && h('div', { class: 'notice warn' },
       h('p', {}, sentences.join(' ')),
       mayRevoke && tooMany.length > 0 && h('button', { id: 'revoke-excess', onclick: revokeExcess }, 'Revoke the excess')));
-    fill(totals, license.features ? featuresCard(license) : ownFigures(pool));
+    fill(totals, license.features ? featuresCard(license) : ownFigures(pool),
+      license.approximate && note('In a pool this large, the figures may include lapsed seats until the next sweep.'));
     fillKeepingFocus(lending, sitesSection({ ...context, license }, sites));
     drawHolders();
     fillKeepingFocus(queue, waiters.length > 0 && card('Queue', waiters.length === MAX_WAITERS && note(`The first ${waiters.length}`),
