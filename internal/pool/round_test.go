@@ -98,6 +98,7 @@ func TestNoOneIsRefusedForALeaseThatLapsedWhileTheRoundWasWritten(t *testing.T) 
 		lic := s.NewLicense(2)
 		s.Seat(lic, "ada")
 		s.Clock = apitest.TTL + time.Duration(lic.SkewSeconds-1)*time.Second
+		s.Reap() // so that the round has no need to sweep
 		m := meet(s, lic)
 		m.beforeWrite = func() { s.Clock += 2 * time.Second }
 		statuses, _ := m.send(m.checkout("bob"), m.checkout("cy"))
