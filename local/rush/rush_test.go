@@ -125,10 +125,10 @@ func run(t *testing.T, service http.Handler) (result string) {
 					URLs: []string{"http://service"}, Key: lic.Key, PublicKeys: publicKeys, Product: "editor",
 					Holder: fmt.Sprintf("engineer%05d@workstation", i), HTTPClient: &http.Client{Transport: transport},
 					OnChange: func(s client.Status) {
-						switch s.State {
-						case client.Lapsed:
+						if s.State == client.Lapsed {
 							lapsed.Add(1)
-						case client.Troubled:
+						}
+						if s.State == client.Troubled {
 							troubled.Add(1)
 						}
 					},
