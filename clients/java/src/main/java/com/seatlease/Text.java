@@ -29,7 +29,8 @@ final class Text {
 
     /** Returns null if what was typed cannot be a license key. */
     static String cleanKey(String typed) {
-        String key = typed.replaceAll("[\\p{IsWhite_Space}\\p{Pd}\\p{Cf}\\p{Cc}\\u2053\\u207b\\u208b\\u2212\\u034f\\u3164\\ufe00-\\ufe0f]", "")
+        String key = typed
+                .replaceAll("[\\p{IsWhite_Space}\\p{Pd}\\p{Cf}\\p{Cc}\\u2053\\u207b\\u208b\\u2212\\u034f\\u3164\\ufe00-\\ufe0f]", "")
                 .toLowerCase(Locale.ROOT).replace('o', '0').replace('i', '1').replace('l', '1');
         return key.matches("[0-9a-tv-z]+") ? key : null;
     }
