@@ -9,12 +9,13 @@ MOTO          := $(or $(shell command -v moto_server),.tools/moto/bin/moto_serve
 CFN_LINT      := $(or $(shell command -v cfn-lint),.tools/cfn-lint/bin/cfn-lint)
 GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 JSLINT        := .tools/jslint
+WITHMOTO      := bin/local/withmoto
 
 PLATFORMS      := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 FUNCTIONS      := checkout heartbeat release meter reaper admin
 BUILD_FUNCTION := CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go build -tags lambda.norpc -trimpath -ldflags='-s -w'
 
-.PHONY: help run build test guards soak bench bench-rush lint functions dist openapi
+.PHONY: help run build test guards soak bench bench-rush lint functions dist openapi $(WITHMOTO)
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -27,14 +28,15 @@ build: ## Build bin/seatlease
 
 ifdef SEATLEASE_TEST_DYNAMODB
 WITH_DYNAMODB :=
+TEST_PACKAGES := -p 1 # They share one DynamoDB.
 else
-WITH_DYNAMODB := go run ./local/withmoto $(MOTO)
-test: $(MOTO)
+WITH_DYNAMODB := "$(abspath $(WITHMOTO))" "$(abspath $(MOTO))"
+TEST_PACKAGES := -exec '$(WITH_DYNAMODB)' # Each has a moto of its own.
+test stack bench-functions: $(WITHMOTO) $(MOTO)
 endif
 
-# One package at a time, because they share a DynamoDB that takes one request at a time.
 test: ## Run every test, on both stores and in each language that is installed; FLAGS go to go test
-	$(WITH_DYNAMODB) go test -p 1 -timeout 30m $(FLAGS) ./...
+	go test $(TEST_PACKAGES) -timeout 30m $(FLAGS) ./...
 	@$(MAKE) --no-print-directory test-clients
 
 guards: ## Switch off each guard of the protocol, and see its test fail
@@ -84,6 +86,9 @@ openapi: ## Regenerate docs/openapi.json
 # `sam build` calls build-CheckoutFunction and its like.
 build-%Function:
 	$(BUILD_FUNCTION) -o "$(ARTIFACTS_DIR)/bootstrap" ./functions/$$(echo $* | tr A-Z a-z)
+
+$(WITHMOTO):
+	go build -o $@ ./local/withmoto
 
 .tools/moto/bin/moto_server:
 	python3 -m venv .tools/moto

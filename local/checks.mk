@@ -16,8 +16,8 @@ PYTHON_TOOLS          := install-sam install-schemathesis install-linters
 # Without cached bytecode, each run of sam would take several times as long.
 test-sam test-api: export PYTHONDONTWRITEBYTECODE :=
 
-test-sam: install-sam $(MOTO) ## Validate, build, package and deploy with the SAM CLI, against moto; FLAGS go to pytest
-	go run ./local/withmoto $(MOTO) .tools/sam/bin/pytest -q local/sam $(FLAGS)
+test-sam: install-sam $(WITHMOTO) $(MOTO) ## Validate, build, package and deploy with the SAM CLI, against moto; FLAGS go to pytest
+	$(WITHMOTO) $(MOTO) .tools/sam/bin/pytest -q local/sam $(FLAGS)
 
 test-api: install-schemathesis build ## Run Schemathesis against serve; FLAGS go to it, as in FLAGS='--seed 2 -n 200'
 	.tools/schemathesis/bin/python local/schemathesis/run.py bin/seatlease $(FLAGS)

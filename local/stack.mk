@@ -6,19 +6,19 @@ EMULATOR         := .tools/aws-lambda-rie-$(EMULATOR_VERSION)/aws-lambda-rie
 # As for Lambda, but for this machine.
 BUILD_LOCAL_FUNCTION := $(filter-out GOOS=% GOARCH=%,$(BUILD_FUNCTION))
 
+# Only the benchmark needs all of Lambda's flags. With them, no compiled package is shared with other builds.
+stack test: BUILD_LOCAL_FUNCTION := go build -tags lambda.norpc -ldflags='-s -w'
+
 .PHONY: stack local-functions bench-functions
 
 stack test bench-functions: export SEATLEASE_TEST_EMULATOR := $(abspath $(EMULATOR))
 stack test bench-functions: $(EMULATOR) local-functions
 stack test: build
-ifndef SEATLEASE_TEST_DYNAMODB
-stack bench-functions: $(MOTO)
-endif
 
 # Not with go run, which does not pass SIGTERM on.
 stack: ## Serve the real functions on 127.0.0.1:3000, without Docker; FLAGS go to local/stack
-	go build -o bin/local/ ./local/stack ./local/withmoto
-	$(if $(WITH_DYNAMODB),bin/local/withmoto $(MOTO)) bin/local/stack $(FLAGS)
+	go build -o bin/local/ ./local/stack
+	$(WITH_DYNAMODB) bin/local/stack $(FLAGS)
 
 bench-functions: ## Measure each function's start-up and memory
 	$(BUILD_LOCAL_FUNCTION) -o bin/local/bare/bootstrap ./local/stack/bare

@@ -4,13 +4,13 @@
 //
 // The command finds the address in SEATLEASE_TEST_DYNAMODB. It is that of a
 // proxy which passes one request at a time, because moto is not thread-safe:
-// racing transactions get past each other's conditions.
+// racing transactions get past each other's conditions. moto takes seconds to
+// start, so that is left until the first request.
 package main
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log"
 	"net"
 	"net/http"
@@ -48,14 +48,18 @@ func run(motoServer string, command []string) error {
 		return err
 	}
 	moto := exec.Command(motoServer, "--host", addr.IP.String(), "--port", strconv.Itoa(addr.Port))
-	if err := moto.Start(); err != nil {
-		return err
-	}
-	defer func() { _ = moto.Process.Kill() }()
-	if err := awaitListener(ctx, addr); err != nil {
-		return fmt.Errorf("%s did not start: %w", motoServer, err)
-	}
-	proxy := httptest.NewServer(oneAtATime(&url.URL{Scheme: "http", Host: addr.String()}))
+	started := sync.OnceValue(func() error {
+		if err := moto.Start(); err != nil {
+			return err
+		}
+		return awaitListener(ctx, addr)
+	})
+	defer func() {
+		if moto.Process != nil {
+			_ = moto.Process.Kill()
+		}
+	}()
+	proxy := httptest.NewServer(oneAtATime(&url.URL{Scheme: "http", Host: addr.String()}, started))
 	defer proxy.Close()
 
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
@@ -88,10 +92,15 @@ func awaitListener(ctx context.Context, addr net.Addr) error {
 	}
 }
 
-func oneAtATime(target *url.URL) http.Handler {
+func oneAtATime(target *url.URL, started func() error) http.Handler {
 	proxy := httputil.NewSingleHostReverseProxy(target)
 	var turn sync.Mutex
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if err := started(); err != nil {
+			log.Print("withmoto: moto did not start: ", err)
+			http.Error(w, err.Error(), http.StatusBadGateway)
+			return
+		}
 		turn.Lock()
 		defer turn.Unlock()
 		if r.Context().Err() != nil {

@@ -20,6 +20,7 @@ import (
 
 	"github.com/seatlease/seatlease/internal/api"
 	"github.com/seatlease/seatlease/internal/host"
+	"github.com/seatlease/seatlease/internal/license"
 	"github.com/seatlease/seatlease/internal/pool"
 	"github.com/seatlease/seatlease/internal/table"
 	"github.com/seatlease/seatlease/internal/testkit/apitest"
@@ -128,19 +129,20 @@ func (r *region) visible(*transaction)           {}
 // changed notes what is sold, and which leases are revoked. A revoked holder works on
 // until its next heartbeat, which the promises allow.
 func (r *region) changed(_ *transaction, key table.Key, item table.Item) {
-	type feature struct{ Seats, Overdraft int }
-	found, _ := table.Decode[struct {
-		Seats    int
-		Features map[string]feature
-		Summary  pool.Ended
-	}](item)
 	switch {
+	case item == nil:
 	case key.Sort == "license" && r.name == "vendor":
-		hpc := found.Features["hpc"]
-		r.sold = append(r.sold, sale{time.Now(), map[string]int{"default": found.Seats, "hpc": hpc.Seats + hpc.Overdraft}})
-	case found.Summary.Outcome == pool.Revoked:
-		r.seen["ended by a smaller share"]++
-		r.promiseOf(strings.TrimPrefix(key.Partition, "ended#")).over = true
+		lic, err := table.Decode[license.License](item)
+		expect.OK(r.t, err)
+		hpc := lic.Features["hpc"]
+		r.sold = append(r.sold, sale{time.Now(), map[string]int{"default": lic.Seats, "hpc": hpc.Seats + hpc.Overdraft}})
+	case key.Sort == "ended":
+		record, err := table.Decode[struct{ Summary pool.Ended }](item)
+		expect.OK(r.t, err)
+		if record.Summary.Outcome == pool.Revoked {
+			r.seen["ended by a smaller share"]++
+			r.promiseOf(strings.TrimPrefix(key.Partition, "ended#")).over = true
+		}
 	}
 }
 
