@@ -80,7 +80,7 @@ func poolReaders(b *bench) {
 
 // reportsAtOnce takes the worst case: all the leases ended within one day, which has no summary.
 func reportsAtOnce(b *bench) {
-	const leases, reports = 200_000, 10
+	const leases, reports, triesOfTheCommand = 200_000, 10, 4
 	data, today := must(os.MkdirTemp(b.dir, "data")), time.Now().UTC().Truncate(day)
 	seeding := b.startLocal(filepath.Join(data, "seatlease.db"), nil)
 	id := seeding.newLicense(reportSeats).ID
@@ -94,12 +94,19 @@ func reportsAtOnce(b *bench) {
 	check(os.WriteFile(filepath.Join(data, "signing-secret"), []byte(signingSecret), 0o600))
 	s := b.start(b.seatlease, "serve", "--listen", "127.0.0.1:0", "--data", data)
 
-	var answered, finished atomic.Int64
+	var answered, finished, repeated atomic.Int64
 	var peak float64
 	for range reports {
 		go func() {
 			defer answered.Add(1)
-			status, answer := s.send("GET", "/v1/admin/licenses/"+id+"/usage", adminToken, "")
+			ask := func() (int, []byte) { return s.send("GET", "/v1/admin/licenses/"+id+"/usage", adminToken, "") }
+			// A report that has no turn within its time is told busy, and the command then asks again.
+			status, answer := ask()
+			for try := 1; status == 503 && try < triesOfTheCommand; try++ {
+				repeated.Add(1)
+				time.Sleep(5 * time.Second)
+				status, answer = ask()
+			}
 			if status == 200 && decode[usage.Report](answer).Released == leases {
 				finished.Add(1)
 			}
@@ -111,7 +118,8 @@ func reportsAtOnce(b *bench) {
 			peak = max(peak, mb)
 		}
 	})
-	atLeast("of ten reports at once, those that finish", float64(finished.Load()), reports, fmt.Sprintf("in %.1f s", took.Seconds()))
+	atLeast("of ten reports at once, those that finish", float64(finished.Load()), reports,
+		fmt.Sprintf("in %.1f s, with %d requests repeated after busy", took.Seconds(), repeated.Load()))
 	if peak > 0 {
 		atMost("MB for ten reports at once over 200,000 leases", peak, 200, "without the mapped file")
 	}
