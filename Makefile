@@ -28,15 +28,17 @@ build: ## Build bin/seatlease
 
 ifdef SEATLEASE_TEST_DYNAMODB
 WITH_DYNAMODB :=
-TEST_PACKAGES := -p 1 # They share one DynamoDB.
+SHARING       := -p 1 # The packages share one DynamoDB.
 else
 WITH_DYNAMODB := "$(abspath $(WITHMOTO))" "$(abspath $(MOTO))"
-TEST_PACKAGES := -exec '$(WITH_DYNAMODB)' # Each has a moto of its own.
+SHARING       := -exec '$(WITH_DYNAMODB)' # Each package has a moto of its own.
 test stack bench-functions: $(WITHMOTO) $(MOTO)
 endif
 
+PACKAGES := ./...
+
 test: ## Run every test, on both stores and in each language that is installed; FLAGS go to go test
-	go test $(TEST_PACKAGES) -timeout 30m $(FLAGS) ./...
+	go test $(SHARING) -timeout 30m $(FLAGS) $(PACKAGES)
 	@$(MAKE) --no-print-directory test-clients
 
 guards: ## Switch off each guard of the protocol, and see its test fail

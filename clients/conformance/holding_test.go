@@ -41,7 +41,7 @@ var holding = scenarios{
 		d.do("status").ok("entitlements=export")
 	},
 	"the local clock may be hours wrong": func(w *world) {
-		w.Clock = -5 * time.Hour
+		w.Clock.Set(-5 * time.Hour)
 		d := w.seated(6)
 		w.proxy.awaitHeartbeats(2)
 		d.neverLapsed()

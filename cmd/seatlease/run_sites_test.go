@@ -33,7 +33,7 @@ func TestAPausedJobContinuesAtTheVendorWhenItsSiteDies(t *testing.T) {
 func TestRunNamesASiteWhoseCertificateHasEnded(t *testing.T) {
 	s := newSite(t)
 	plant, server := s.lendASeat()
-	plant.Clock = 2 * time.Hour
+	plant.Clock.Set(2 * time.Hour)
 	s.run("true", "--url", server.URL).exits(exitRefused, "seatlease: The site plant gives no seats")
 	s.run("true", "--url", server.URL+","+s.http.URL).exits(0)
 }

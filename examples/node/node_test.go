@@ -147,7 +147,7 @@ var scenarios = map[string]func(*testing.T, *service){
 	"after lease_lost it checks out again": func(t *testing.T, s *service) {
 		app := s.start(nil)
 		first := app.next("held")
-		s.ahead.Store(int64(time.Hour))
+		s.Clock.Set(time.Hour)
 		for id := first; id == first; {
 			id = app.await("held")
 		}
@@ -200,7 +200,6 @@ type service struct {
 	*apitest.Server
 	url         string
 	lic         api.License
-	ahead       atomic.Int64 // of its clock; Server.Clock cannot change while requests run
 	interceptor atomic.Pointer[http.HandlerFunc]
 }
 
@@ -208,7 +207,6 @@ func newService(t *testing.T) *service {
 	s := &service{}
 	s.Server = apitest.New(t, tabletest.Bolt(t), func(cfg *host.Config) {
 		cfg.Keyring = signing.NewKeyring(apitest.SigningSecret, newerSecret)
-		cfg.Now = func() time.Time { return time.Now().Add(time.Duration(s.ahead.Load())) }
 	})
 	s.lic = s.NewLicense(1)
 	// A long skew keeps the lease alive however slow the machine is.

@@ -28,7 +28,7 @@ func TestUsersTextStaysTextInASpreadsheetAndUnchangedForScripts(t *testing.T) {
 		s.Seat(lic, cell.text)
 		s.Admin("POST", meter+"/renewals", fmt.Sprintf(`{"reference":%q}`, cell.text)).Is(201)
 	}
-	s.Clock = apitest.TTL / 2
+	s.Clock.Set(apitest.TTL / 2)
 
 	for _, path := range []string{"/licenses/" + lic.ID + "/usage", meter + "/ledger"} {
 		forScripts := string(s.Admin("GET", path+"?format=csv", "").Is(200).Body)

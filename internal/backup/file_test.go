@@ -40,7 +40,7 @@ func expectSample(t *testing.T, s *apitest.Server) {
 	meter := apitest.Read[api.Meter](s.Admin("GET", "/licenses/"+sampleLicense.ID+"/meters/renders", "").Is(200))
 	expect.Equal(t, meter.Balance.Subscription, 97)
 
-	s.Clock = time.Until(time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC)) // its leases have lapsed
+	s.Clock.Set(time.Until(time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC))) // its leases have lapsed
 	s.Reap()
 	s.Seat(sampleLicense, "dee")
 }

@@ -73,12 +73,12 @@ func TestDailyCreditsAloneCanBeSpentAndComeBackAtMidnight(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
 		m := newMeter(s, `{"daily_credits":5}`)
 		m.charge(5).Is(200)
-		s.Clock = untilMidnight() - time.Millisecond
+		s.Clock.Set(untilMidnight() - time.Millisecond)
 		expect.Equal(t, *m.charge(1).Fails(402, "insufficient_credits").Available, 0)
-		s.Clock += time.Millisecond
+		s.Clock.Advance(time.Millisecond)
 		m.holds(5, 0)
 		m.charge(2).Is(200)
-		s.Clock += 72 * time.Hour
+		s.Clock.Advance(72 * time.Hour)
 		m.holds(5, 0)
 	})
 }
@@ -88,7 +88,8 @@ func TestASlowClockGivesNoDaysCreditsTwice(t *testing.T) {
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
 		m := newMeter(s, `{"daily_credits":5}`)
 		slow := m.elsewhere()
-		s.Clock, slow.Clock = untilMidnight(), untilMidnight()-time.Second
+		s.Clock.Set(untilMidnight())
+		slow.Clock.Set(untilMidnight() - time.Second)
 		m.charge(5).Is(200)
 		slow.charge(1).Fails(402, "insufficient_credits")
 	})
@@ -117,7 +118,7 @@ func TestARepeatedRequestGetsTheSameAnswerAndRecordsNothing(t *testing.T) {
 		view := m.holds(0, 0)
 		expect.Equal(t, []api.Total{view.Billed, view.Unbilled}, []api.Total{{Count: 2, Amount: 5, CostMicros: 7}, {}})
 
-		s.Clock = 24 * time.Hour
+		s.Clock.Set(24 * time.Hour)
 		for i, body := range []string{`{"amount":1}`, `{"amount":2}`} {
 			s.Do("POST", "/v1/meters/renders/usage", m.lic.Key, body, "Idempotency-Key", "one-and-the-same-key").Is([]int{200, 422}[i])
 		}

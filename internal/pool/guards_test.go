@@ -32,7 +32,7 @@ func TestAReclaimSparesALeaseThatWasJustRenewed(t *testing.T) {
 		ada := s.Seat(lic, "ada")
 		time.Sleep(lapse)
 		slower := apitest.New(t, s.Store.Table)
-		slower.Clock = -time.Second
+		slower.Clock.Set(-time.Second)
 		s.Store.Before(tabletest.Write, func() { slower.Heartbeat(ada).Is(200) })
 		s.Checkout(lic, "bob").Fails(409, "no_seats")
 		s.Heartbeat(ada).Is(200)

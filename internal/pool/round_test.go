@@ -97,10 +97,10 @@ func TestNoOneIsRefusedForALeaseThatLapsedWhileTheRoundWasWritten(t *testing.T) 
 	apitest.Each(t, func(t *testing.T, s *apitest.Server) {
 		lic := s.NewLicense(2)
 		s.Seat(lic, "ada")
-		s.Clock = apitest.TTL + time.Duration(lic.SkewSeconds-1)*time.Second
+		s.Clock.Set(apitest.TTL + time.Duration(lic.SkewSeconds-1)*time.Second)
 		s.Reap() // so that the round has no need to sweep
 		m := meet(s, lic)
-		m.beforeWrite = func() { s.Clock += 2 * time.Second }
+		m.beforeWrite = func() { s.Clock.Advance(2 * time.Second) }
 		statuses, _ := m.send(m.checkout("bob"), m.checkout("cy"))
 		expect.Equal(t, statuses, []int{201, 201})
 	})

@@ -112,7 +112,7 @@ func TestNothingAtASiteOutlastsItsCertificate(t *testing.T) {
 		time.Sleep(10 * time.Second)
 		expect.Contains(t, p.site.Heartbeat(bob).Fails(403, "license_expired").Detail, "certificate ended at")
 
-		p.site.Clock = -28 * time.Hour
+		p.site.Clock.Set(-28 * time.Hour)
 		expect.Contains(t, p.site.Checkout(p.lic, "cy").Fails(403, "license_expired").Detail, "this server's clock says")
 	})
 }

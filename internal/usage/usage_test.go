@@ -86,10 +86,10 @@ func TestAYearIsReadFromSummaries(t *testing.T) {
 		lic := s.NewLicense(2, `"ttl_seconds":7200,"max_borrow_seconds":31622400`)
 		for range 6 {
 			work(s, lic, "ada")
-			s.Clock += 60*day - time.Hour
+			s.Clock.Advance(60*day - time.Hour)
 		}
 		s.Seat(lic, "traveller", `"borrow_seconds":31622400`)
-		s.Clock += 5*day + time.Hour
+		s.Clock.Advance(5*day + time.Hour)
 		year := "from=" + dateIn(0) + "&to=" + dateIn(364*day)
 		before := report(s, lic, year)
 		expect.Equal(t, before.TopHolders, []usage.HolderUse{{Holder: "traveller", SeatHours: 5 * 24, Leases: 1}, {Holder: "ada", SeatHours: 6, Leases: 6}})

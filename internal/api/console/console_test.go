@@ -193,11 +193,11 @@ func TestAViewerWatchesLiveAndCannotRevoke(t *testing.T) {
 
 func TestUsersTextStaysTextAndFitsAPhone(t *testing.T) {
 	s := newServer(t)
-	s.Clock = -2 * time.Hour
+	s.Clock.Set(-2 * time.Hour)
 	lic := s.NewLicense(1)
 	s.Change(lic, script(`{"name":%s,"product":%[1]s,"ttl_seconds":86400}`, markup))
 	s.Seat(lic, markup)
-	s.Clock = 0
+	s.Clock.Set(0)
 	s.Queue(lic, markup+"2")
 	admin := apitest.Read[api.Token](s.Admin("POST", "/tokens", script(`{"name":%s,"role":"admin"}`, markup)).Is(201))
 	b := browse(t, s.Handler)

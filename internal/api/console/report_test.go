@@ -20,9 +20,9 @@ func last30Days() string {
 
 func TestTheReportIsOfTheChosenFeature(t *testing.T) {
 	s := newServer(t)
-	s.Clock = -30 * time.Minute
+	s.Clock.Set(-30 * time.Minute)
 	lic := engineeringLicense(s)
-	s.Clock = 0
+	s.Clock.Set(0)
 	b := browse(t, s.Handler)
 	b.signIn(newToken(s, "viewer", lic).Token)
 	b.press("Report")
@@ -63,14 +63,14 @@ func TestTheReportShowsASitesUseWhenTheVendorHadNone(t *testing.T) {
 
 func TestTheReportOffersARemovedFeatureAndExplainsCheckoutsThatNamedNone(t *testing.T) {
 	s := newServer(t)
-	s.Clock = -time.Hour
+	s.Clock.Set(-time.Hour)
 	lic := s.NewLicense(0, `"features":{"gui":{"seats":1},"legacy":{"seats":1}}`)
 	lease := s.Seat(lic, "ana", `"features":{"legacy":1}`)
 	s.Checkout(lic, "ben")
-	s.Clock += 30 * time.Second
+	s.Clock.Advance(30 * time.Second)
 	s.Release(lease).Is(204)
 	s.Change(lic, `{"features":{"legacy":null}}`)
-	s.Clock = 0
+	s.Clock.Set(0)
 	b := browse(t, s.Handler)
 	b.signIn(newToken(s, "viewer", lic).Token)
 	b.press("Report")

@@ -45,9 +45,9 @@ func TestScreenshots(t *testing.T) {
 	lic := busyLicense(s, 30)
 	fillPool(s, lic)
 	s.Admin("PUT", "/licenses/"+lic.ID+"/meters/renders", `{"daily_credits":50,"period_credits":2000}`).Is(200)
-	s.Clock = -30 * time.Minute
+	s.Clock.Set(-30 * time.Minute)
 	engineeringLicense(s)
-	s.Clock = 0
+	s.Clock.Set(0)
 	b := browse(t, s.Handler)
 
 	b.shoot("sign-in", "Token")
@@ -113,7 +113,7 @@ func TestScreenshotsOfSites(t *testing.T) {
 	plant := lendTo(vendor, lic, "plant", `"features":{"default":3,"gui":2}`, until(40*day))
 	lendTo(vendor, lic, "cluster", `"features":{"default":2}`, apitest.Connected(3600))
 	vendor.Seat(lic, "ben@laptop")
-	plant.Clock = 30 * day
+	plant.Clock.Set(30 * day)
 
 	for name, s := range map[string]*apitest.Server{"vendor": vendor, "site": plant} {
 		b := browse(t, datedByItsClock(s))

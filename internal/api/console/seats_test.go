@@ -67,10 +67,10 @@ func TestAnyServiceAnOpenPageStaysTrueOrSaysThatItIsNot(t *testing.T) {
 func TestOnlyThoseWhoMissedAHeartbeatAreSilent(t *testing.T) {
 	s := newServer(t)
 	lic := lasting(s.Client, 1)
-	s.Clock = -40 * time.Minute
+	s.Clock.Set(-40 * time.Minute)
 	holder := s.Seat(lic, "ana")
 	s.Queue(lic, "ben")
-	s.Clock = 0
+	s.Clock.Set(0)
 	s.Heartbeat(holder).Is(200)
 	s.Change(lic, `{"ttl_seconds":86400}`)
 	b := browse(t, s.Handler)
@@ -86,7 +86,7 @@ func TestALargePoolSaysWhenItsFiguresMayIncludeLapsedSeats(t *testing.T) {
 	lic := s.NewLicense(5000, `"ttl_seconds":3600`)
 	s.Seat(lic, "cluster", `"features":{"default":1500}`)
 	for range 2 { // The checkout has changed the license's format, and a change calls for two sweeps.
-		s.Clock += time.Minute
+		s.Clock.Advance(time.Minute)
 		s.Reap()
 	}
 	b := browse(t, s.Handler)
@@ -94,7 +94,7 @@ func TestALargePoolSaysWhenItsFiguresMayIncludeLapsedSeats(t *testing.T) {
 	b.press("editor")
 	b.sees("cluster")
 	b.lacks("lapsed seats")
-	s.Clock = 2 * time.Hour
+	s.Clock.Set(2 * time.Hour)
 	b.comeBack()
 	b.sees("No one has a seat", "include lapsed seats")
 }

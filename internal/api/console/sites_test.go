@@ -32,7 +32,7 @@ func until(length time.Duration) string {
 // datedByItsClock dates a service's answers by its own clock, which the console goes by.
 func datedByItsClock(s *apitest.Server) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Date", time.Now().Add(s.Clock).UTC().Format(http.TimeFormat))
+		w.Header().Set("Date", s.Clock.Now().UTC().Format(http.TimeFormat))
 		s.Handler.ServeHTTP(w, r)
 	})
 }
@@ -65,11 +65,11 @@ func TestASiteShowsItsCertificateAndLeavesTheTermsToTheVendor(t *testing.T) {
 	b.press("Changes")
 	b.sees("Installed a site file")
 
-	site.Clock = 80 * day
+	site.Clock.Set(80 * day)
 	b.press("Seats")
 	b.sees("Needs attention", "Ask the vendor for a new site file")
 
-	site.Clock = 91 * day
+	site.Clock.Set(91 * day)
 	b.press("← Licenses")
 	b.sees("Find a license", "No seat is given")
 	expect.Equal(t, b.cells("Northwind")[2], "Certificate ended")
@@ -84,14 +84,15 @@ func TestAConnectedSiteShowsAHostileNameAndWarningAsText(t *testing.T) {
 	lic := vendor.NewLicense(10, `"name":`+string(quoted))
 	site := lendTo(vendor, lic, "cluster", `"features":{"default":3}`, apitest.Connected(3600))
 	vendor.Issue(lic, "cluster", site.Client, `"features":{"default":4}`, apitest.Connected(3600)).Is(200)
-	vendor.Clock, site.Clock = 20*time.Minute, 20*time.Minute
+	vendor.Clock.Set(20 * time.Minute)
+	site.Clock.Set(20 * time.Minute)
 	site.Reap()
 	vendor.Handler = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/problem+json")
 		w.WriteHeader(http.StatusForbidden)
 		fmt.Fprintf(w, `{"request_id":"1","detail":%s}`, quoted)
 	})
-	site.Clock = 40 * time.Minute
+	site.Clock.Set(40 * time.Minute)
 	site.Reap()
 
 	b := browse(t, site.Handler)
@@ -151,9 +152,10 @@ func TestTheVendorListsItsSitesAndWhatIsLentOfEachFeature(t *testing.T) {
 	s.Admin("DELETE", "/licenses/"+lic.ID+"/sites/old", "").Is(204)
 	lendTo(s, lic, "lapsed", `"features":{"hpc":1}`, until(10*time.Minute))
 	cluster := lendTo(s, lic, "cluster", `"features":{"gui":2}`, apitest.Connected(7200))
-	s.Clock, cluster.Clock = time.Hour, time.Hour
+	s.Clock.Set(time.Hour)
+	cluster.Clock.Set(time.Hour)
 	cluster.Reap()
-	s.Clock += 5 * time.Minute
+	s.Clock.Advance(5 * time.Minute)
 
 	b := browse(t, datedByItsClock(s))
 	b.signIn(newToken(s, "viewer", lic).Token)

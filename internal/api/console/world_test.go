@@ -27,7 +27,7 @@ var team = []string{"amara@studio-2", "ben@laptop", "chen@render-1", "divya@stud
 // days of the past days. Its TTL is an hour, so that no lease lapses in a test.
 func busyLicense(s *apitest.Server, days int) api.License {
 	today := time.Now().Truncate(day)
-	moveTo := func(t time.Time) { s.Clock = time.Until(t) }
+	moveTo := func(t time.Time) { s.Clock.Set(time.Until(t)) }
 	first := today.AddDate(0, 0, -days)
 	moveTo(first)
 	lic := s.NewLicense(6, `"name":"Northwind Studio"`, `"max_borrow_seconds":604800`)
@@ -57,7 +57,7 @@ func busyLicense(s *apitest.Server, days int) api.License {
 			s.Release(lease).Is(204)
 		}
 	}
-	s.Clock = 0
+	s.Clock.Set(0)
 	s.Change(lic, `{"ttl_seconds":3600}`)
 	return lic
 }
@@ -65,19 +65,19 @@ func busyLicense(s *apitest.Server, days int) api.License {
 // fillPool seats six of the team and queues a seventh. It returns the lease
 // that has stopped renewing, and the waiter.
 func fillPool(s *apitest.Server, lic api.License) (stuck, waiter api.Lease) {
-	s.Clock = -50 * time.Minute
+	s.Clock.Set(-50 * time.Minute)
 	s.Seat(lic, team[0], `"borrow_seconds":259200`)
 	var leases []api.Lease
 	for _, holder := range team[1:6] {
-		s.Clock += 2 * time.Minute
+		s.Clock.Advance(2 * time.Minute)
 		leases = append(leases, s.Seat(lic, holder))
 	}
-	s.Clock = -time.Minute
+	s.Clock.Set(-time.Minute)
 	for _, lease := range leases[:4] {
 		s.Heartbeat(lease).Is(200)
 	}
 	waiter = s.Queue(lic, team[6])
-	s.Clock = 0
+	s.Clock.Set(0)
 	return leases[4], waiter
 }
 

@@ -206,7 +206,7 @@ func installFromASilentVendor(t *testing.T, store *dynamo.Table) {
 	t.Cleanup(silent.Close)
 	site := apitest.New(t, store, func(cfg *host.Config) { cfg.Keyring = signing.NewKeyring(os.Getenv(settings.SigningSecret)) })
 	vendor := apitest.New(t, dynamo.New(tabletest.DynamoTable(t)))
-	vendor.Clock = -20 * time.Minute
+	vendor.Clock.Set(-20 * time.Minute)
 	vendor.Lend(vendor.NewLicense(1), "west", site.Client,
 		fmt.Sprintf(`"features":{"default":1},"any_machine":true,"lasts_seconds":3600,"vendor_url":%q`, silent.URL))
 }
@@ -238,7 +238,7 @@ func TestTheFunctionsEmitAllThatTheDashboardAndAlarmsName(t *testing.T) {
 	request(function.Release, "release", 204, holder...)
 	// A server whose clock is an hour behind leaves a lease that has lapsed.
 	past := apitest.New(t, dynamo.New(cfg, name))
-	past.Clock = -time.Hour
+	past.Clock.Set(-time.Hour)
 	past.Seat(past.NewLicense(1), "ada")
 	installFromASilentVendor(t, dynamo.New(cfg, name))
 	invoke(t.Context(), t, function.Reaper, "reaper")

@@ -33,7 +33,7 @@ type Server struct {
 	Client
 	Service host.Service
 	Store   *tabletest.Spy
-	Clock   time.Duration // how far its clock is ahead
+	Clock   Clock
 }
 
 // Each runs test against a server on each store, under synctest.
@@ -51,7 +51,7 @@ func New(t testing.TB, store table.Table, changes ...func(*host.Config)) *Server
 		AdminToken: AdminToken,
 		Name:       "vendor",
 		Log:        slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelError})),
-		Now:        func() time.Time { return time.Now().Add(s.Clock) },
+		Now:        s.Clock.Now,
 	}
 	for _, change := range changes {
 		change(&cfg)

@@ -149,7 +149,7 @@ func (w *world) run() {
 		server := apitest.New(w.t, w.memory, func(cfg *host.Config) {
 			cfg.Table, cfg.Log, cfg.Limits = w.memory, slog.New(slog.DiscardHandler), w.limits
 		})
-		server.Clock = w.upTo(clockSpread)
+		server.Clock.Set(w.upTo(clockSpread))
 		w.servers = append(w.servers, server)
 	}
 	w.lic = w.servers[0].NewLicense(1+w.pick(4), w.someTimes(), w.somePolicy(), `"max_borrow_seconds":60`)

@@ -117,7 +117,7 @@ func (f *federation) newRegion(name string) *region {
 		r.Server = apitest.NewSite(f.t, name, store, nil, quiet, func(cfg *host.Config) { cfg.Transport = apitest.Transport(r.carryRenewal) })
 		r.request = apitest.Read[api.SiteRequest](r.Admin("GET", "/site/request", "")).Request
 	}
-	r.Clock = f.upTo(clockSpread)
+	r.Clock.Set(f.upTo(clockSpread))
 	return r
 }
 

@@ -122,7 +122,7 @@ func TestThrottlingDelaysLostAnswersAndUnequalClocksRaiseNoAlarm(t *testing.T) {
 		onBolt(t, func(t *testing.T, w *world) {
 			w.options.Features = seed%4 == 0
 			ahead := apitest.New(t, w.Store)
-			ahead.Clock = 1900 * time.Millisecond
+			ahead.Clock.Set(1900 * time.Millisecond)
 			var mu sync.Mutex
 			dice := rand.New(rand.NewPCG(seed, 0))
 			roll := func(n int) int {
