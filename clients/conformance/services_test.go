@@ -41,6 +41,8 @@ var queueing = scenarios{
 		d.awaitChange("state=waiting", "position=1")
 		w.proxy.set(down)
 		w.awaitUsed(w.Server, 1)
+		// These come in time only if the place's lifetime still cuts the back-off, now that it has run out.
+		w.proxy.awaitHeartbeats(4)
 		w.proxy.set(none)
 		w.Release(bob).Is(204)
 		d.answer().ok()

@@ -191,9 +191,13 @@ final class SeatState {
     private long retry() {
         failures++;
         long asked = error.answer().retryAfter();
+        if (token == null && lease == null) {
+            return asked + Pauses.backOff(failures);
+        }
         if (token == null) {
-            long placeLeft = lease == null ? 0 : lease.deadline() - clock.now();
-            return asked + (placeLeft > 0 ? Pauses.backOff(failures, placeLeft, lease.lifetime()) : Pauses.backOff(failures));
+            // A place that has run out sets no deadline, but its lifetime still cuts the pause.
+            long placeLeft = lease.deadline() - clock.now();
+            return asked + Pauses.backOff(failures, placeLeft > 0 ? placeLeft : Clock.FOREVER, lease.lifetime());
         }
         if (isLapsed() && token.expiry() != null) {
             return giveUp(token.expiry());

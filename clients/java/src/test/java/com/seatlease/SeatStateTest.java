@@ -73,6 +73,17 @@ class SeatStateTest {
     }
 
     @Test
+    void backOffStaysWithinTheLifetimeOfAPlaceThatHasRunOut() {
+        seat.nextStep(false);
+        seat.apply(new Outcome(new Lease("id", "secret", null, null, 1, 0, 6000, clock.now() + 6000), null));
+        pass(6000);
+        for (int i = 0; i < 20; i++) {
+            failRequest(0);
+            assertPause(1000, 4000);
+        }
+    }
+
+    @Test
     void retryAfterNeverOutlastsTheGracePeriod() {
         grant();
         pass(TTL);
