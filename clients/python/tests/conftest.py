@@ -44,6 +44,7 @@ class Service(ThreadingHTTPServer):
         self.bodies: list[dict[str, Any]] = []
         self.proxy_authorization: str | None = None
         self.refusal: str | None = None
+        self.next_refusals: list[str] = []  # Each of these is given once.
         self.redirect: str | None = None
         self.knows_idleness = True
         self.secret = SECRET
@@ -74,8 +75,8 @@ class Handler(BaseHTTPRequestHandler):
             return
         if "idle_seconds" in asked and not self.server.knows_idleness:
             status, body = 400, {"status": 400, "code": "invalid_request", "request_id": "r"}
-        elif self.server.refusal:
-            status, body = 409, {"status": 409, "code": self.server.refusal, "request_id": "r", "feature": "hpc"}
+        elif refusal := self.server.next_refusals.pop(0) if self.server.next_refusals else self.server.refusal:
+            status, body = 409, {"status": 409, "code": refusal, "request_id": "r", "feature": "hpc"}
         else:
             claims = {"sub": "a", "aud": "solver", "license": "l", "holder": "ada", "iat": 0, "exp": 36000}
             token = sign({"alg": "ES256", "kid": asked["kids"][0]}, claims | {"nonce": asked["nonce"]})

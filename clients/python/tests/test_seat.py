@@ -114,6 +114,19 @@ def test_a_redirect_is_named_without_its_session(service: Service, rest: str) ->
         service.client().acquire(timeout=1)
 
 
+def test_a_refusal_for_a_cap_starts_the_back_off_again(service: Service, monkeypatch: pytest.MonkeyPatch) -> None:
+    counts: list[int] = []
+
+    def note_count(failures: int, *_: float, **__: float) -> float:
+        counts.append(failures)
+        return 0
+
+    monkeypatch.setattr("seatlease._keeper.retry_pause", note_count)
+    service.next_refusals = ["internal", "internal", "holder_limit", "internal"]
+    service.client().acquire(wait=True, timeout=PATIENCE).close()
+    assert counts == [1, 2, 1]
+
+
 def test_printing_shows_no_secret(service: Service) -> None:
     licensing = service.client()
     with licensing.acquire() as seat:

@@ -198,8 +198,10 @@ class Keeper:
     def _choose_queue(self, error: Error) -> float | None:
         """Follow a waiter's failed checkout. Return the pause before the next, or None if the usual rules apply."""
         full = isinstance(error, errors.FULL)
+        if full:
+            self._failures = 0
         if full and self._checkout and not self._checkout.wait:
-            self._queue_at, self._failures = error._service, 0
+            self._queue_at = error._service
             return 0
         if self._queue_at and (not isinstance(error, errors.Unavailable) or self._failures >= _MAX_QUEUE_FAILURES - 1):
             self._queue_at = None
@@ -223,7 +225,11 @@ class Keeper:
         elif self._lease and not self._lease.deadline.passed():
             until_deadline = self._lease.deadline.left()
             until_lost = until_deadline + self._grace if self.deadline else math.inf
-        lifetime = self._lease.deadline.length if self._lease else math.inf
+        lifetime = math.inf
+        if self._claims:
+            lifetime = self._claims.expires_at - self._claims.issued_at
+        elif self._lease:
+            lifetime = self._lease.deadline.length
         return retry_pause(
             self._failures, error._retry_after, lifetime=lifetime, until_deadline=until_deadline, until_lost=until_lost
         )
