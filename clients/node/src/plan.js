@@ -173,7 +173,7 @@ export class Plan {
     }
     const leavesQueue = checkout.queueAt && (isLocalRefusal(error) || (isPassing(error) && this.#failures >= MAX_QUEUE_FAILURES));
     if (leavesQueue) this.renewCheckout();
-    if (!isFull(error)) return leavesQueue && !error.busy ? MIN_PAUSE : undefined;
+    if (!isFull(error)) return leavesQueue && isLocalRefusal(error) ? MIN_PAUSE : undefined;
     this.#failures = 0;
     return queuePause(error);
   }

@@ -3,6 +3,7 @@ import { test } from 'node:test';
 import { retryAfterOf } from '../src/answers.js';
 import { SeatleaseError } from '../src/errors.js';
 import { renewalPause, retryPause } from '../src/pacing.js';
+import { Plan } from '../src/plan.js';
 
 /** The pauses for the lowest and the highest random number. @param {import('node:test').TestContext} t @param {() => number} pause */
 function range(t, pause) {
@@ -32,6 +33,14 @@ test('the back-off is cut short to save the seat', (t) => {
   assert.deepEqual(range(t, () => retryPause(failure(), 9, { left: 60 })), [200, 200]);
   assert.deepEqual(range(t, () => retryPause(failure(), 9, { lifetime: 3000 })), [1000, 2000]);
   assert.deepEqual(range(t, () => retryPause(failure({ retryAfter: 60_000 }), 1, { untilEnd: 9000 })), [6000, 6000]);
+});
+
+test('a waiter that gives up on a queue still obeys Retry-After', () => {
+  const plan = new Plan({ grace: 0, wait: true }, { mayBeSeveral: true, knowsOtherThan: () => true });
+  plan.renewCheckout({ name: 'site', url: 'http://127.0.0.1' });
+  const pauses = [1, 2, 3].map(() => plan.onFailure(failure({ retryAfter: 60_000 })));
+  assert.equal(plan.checkout.queueAt, undefined);
+  assert.ok(Math.min(...pauses) >= 61_000, `${pauses}`);
 });
 
 test('a heartbeat is due after a third of the lifetime, or anywhere in it at first', (t) => {
