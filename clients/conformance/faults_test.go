@@ -146,6 +146,22 @@ var faults = scenarios{
 			}
 		}
 	},
+	"another call's Retry-After stops no heartbeat": func(w *world) {
+		d := w.seated(6)
+		w.proxy.set(only(other, reply(503, "Try later", "Retry-After", "300")))
+		d.do("pool").fails("unavailable")
+		w.proxy.awaitHeartbeats(2)
+		d.neverLapsed()
+	},
+	"a lost lease's lifetime still cuts the back-off": func(w *world) {
+		d := w.seated(4, "grace=600")
+		w.proxy.set(down)
+		w.awaitUsed(w.Server, 0)
+		w.proxy.set(only(checkout, down))
+		w.proxy.await(checkout, 5)
+		w.proxy.set(none)
+		d.awaitChange("state=held")
+	},
 	"retries back off": func(w *world) {
 		w.sell(1, 60)
 		w.proxy.set(reply(500, "Oops"))

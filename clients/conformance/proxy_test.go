@@ -107,10 +107,13 @@ func (p *proxy) got(kind route) []request {
 }
 
 // awaitHeartbeats waits for n more of them.
-func (p *proxy) awaitHeartbeats(n int) {
+func (p *proxy) awaitHeartbeats(n int) { p.t.Helper(); p.await(heartbeat, n) }
+
+// await waits for n more requests of a kind.
+func (p *proxy) await(kind route, n int) {
 	p.t.Helper()
-	want := len(p.got(heartbeat)) + n
-	eventually(p.t, fmt.Sprintf("%d heartbeats", n), func() bool { return len(p.got(heartbeat)) >= want })
+	want := len(p.got(kind)) + n
+	eventually(p.t, fmt.Sprintf("%d %ss", n, kind), func() bool { return len(p.got(kind)) >= want })
 }
 
 func none(w http.ResponseWriter, r *http.Request, service http.Handler) { service.ServeHTTP(w, r) }
@@ -148,6 +151,17 @@ func first(n int32, f fault) fault {
 	var count atomic.Int32
 	return func(w http.ResponseWriter, r *http.Request, service http.Handler) {
 		if count.Add(1) <= n {
+			f(w, r, service)
+		} else {
+			service.ServeHTTP(w, r)
+		}
+	}
+}
+
+// only makes a fault for one kind of request.
+func only(kind route, f fault) fault {
+	return func(w http.ResponseWriter, r *http.Request, service http.Handler) {
+		if routeOf(r) == kind {
 			f(w, r, service)
 		} else {
 			service.ServeHTTP(w, r)

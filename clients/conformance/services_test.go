@@ -121,6 +121,16 @@ var severalAddresses = scenarios{
 		expect.Equal(w.t, len(w.proxy.got(release)), 0)
 		w.awaitUsed(w.Server, 1)
 	},
+	"a site's Retry-After does not hold up the move": func(w *world) {
+		w.sell(2, 6)
+		lab := w.lendToSite()
+		d := w.start(urls(lab.proxy, w.proxy), "grace=15")
+		d.acquire().ok()
+		lab.proxy.set(reply(503, "Try later", "Retry-After", "300"))
+		d.awaitChange("state=lapsed")
+		d.awaitChange("state=held")
+		d.do("status").ok("site=")
+	},
 	"a wait joins one queue only": func(w *world) {
 		w.sell(2, 600)
 		w.Seat(w.license, "cy")

@@ -129,9 +129,13 @@ func throttled(err error) bool {
 	return ok && answer.StatusCode == http.StatusTooManyRequests
 }
 
+// retryAfter returns how long a failure asks the client to stay away.
 func retryAfter(err error) time.Duration {
-	if answer, ok := errors.AsType[*Error](err); ok {
+	if answer, ok := errors.AsType[*Error](err); ok && answer.RetryAfter > 0 {
 		return answer.RetryAfter
+	}
+	if overloaded(err) {
+		return defaultRetryAfter
 	}
 	return 0
 }

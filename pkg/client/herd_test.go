@@ -191,14 +191,107 @@ func TestAThousandClientsAreServedAndSpreadOut(t *testing.T) {
 
 func TestOneLongRetryAfterDoesNotCostTheSeat(t *testing.T) {
 	inWorld(t, 1, func(t *testing.T, w *world) {
-		seat := w.acquire(w.client())
+		c := w.client()
+		seat := w.acquire(c)
 		w.spoil(func(r *http.Request) (*http.Response, error) {
 			w.spoil(nil)
 			return answering(503, "", "Retry-After", "300")(r)
 		})
 		time.Sleep(3 * ttl)
 		expect.Equal(t, seat.Status().State, client.Held)
+
+		// The seat has found the service back, so other calls do not wait either.
+		asked := time.Now()
+		_, err := c.Pool(t.Context())
+		expect.OK(t, err)
+		expect.Equal(t, time.Since(asked), 0)
 	})
+}
+
+func TestAnotherCallsRetryAfterDoesNotKeepALostLeaseFromBeingReplaced(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		c := w.client()
+		seat := w.acquire(c)
+		w.spoil(answering(503, "", "Retry-After", "300"))
+		_, err := c.Pool(t.Context())
+		expect.Error(t, err, client.ErrUnavailable)
+		w.spoil(nil)
+		w.slept.Add(int64(2 * ttl))
+		time.Sleep(2 * grace)
+		expect.Equal(t, seat.Status().State, client.Held)
+		expect.Equal(t, w.Show(w.lic).Checkouts, 2)
+	})
+}
+
+func TestTheNetworkBeingBackDoesNotCutASeatsRetryAfter(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		c := w.client()
+		w.acquire(c)
+		w.sent()
+		w.spoil(func(r *http.Request) (*http.Response, error) {
+			w.spoil(nil)
+			time.AfterFunc(time.Second, c.NetworkIsBack)
+			return answering(503, "", "Retry-After", "20")(r)
+		})
+		time.Sleep(ttl)
+		sent := w.sent()
+		expect.Equal(t, sent[1].Sub(sent[0]), 20*time.Second)
+	})
+}
+
+func TestAThrottleDoesNotOutlastTheGracePeriod(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		w.Change(w.lic, `{"ttl_seconds":3,"skew_seconds":1}`)
+		c := w.client()
+		c.Grace = 2 * time.Second
+		seat := w.acquire(c)
+		w.spoil(func(r *http.Request) (*http.Response, error) {
+			w.spoil(nil)
+			return answering(429, "")(r)
+		})
+		time.Sleep(time.Minute)
+		expect.Equal(t, seat.Status().State, client.Held)
+	})
+}
+
+func TestALostLeasesLifetimeStillCutsTheBackOff(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		w.Change(w.lic, `{"ttl_seconds":6,"skew_seconds":1}`)
+		c := w.client()
+		c.Grace = time.Hour
+		w.acquire(c)
+		w.spoil(func(r *http.Request) (*http.Response, error) {
+			if r.URL.Path == "/v1/leases" {
+				return unreachable(r)
+			}
+			return w.deliver(r)
+		})
+		w.slept.Add(int64(time.Minute))
+		time.Sleep(4 * time.Minute)
+		if tries := len(w.sent()); tries < 60 {
+			t.Errorf("%d tries in 4 minutes, want one at least every 4 s", tries)
+		}
+	})
+}
+
+// Clients that were throttled together would otherwise all come back together.
+func TestTheBackOffIsAddedToAThrottlesPause(t *testing.T) {
+	for name, call := range map[string]func(*client.Client) error{
+		"acquire": func(c *client.Client) error { _, err := c.Acquire(context.Background()); return err },
+		"charge": func(c *client.Client) error {
+			_, err := c.Charge(context.Background(), client.Usage{Meter: "renders", Amount: 1})
+			return err
+		},
+	} {
+		inWorld(t, 1, func(t *testing.T, w *world) {
+			w.spoil(answering(429, ""))
+			expect.Error(t, call(w.client()), client.ErrUnavailable)
+			sent := w.sent()
+			if pause := sent[1].Sub(sent[0]); pause < 6*time.Second || pause > 8*time.Second {
+				t.Errorf("%s came back after %v, want 6 to 8 s", name, pause)
+			}
+		})
+	}
 }
 
 func TestASilentAddressAndOneFailureDoNotKeepASeatFromBeingReleased(t *testing.T) {

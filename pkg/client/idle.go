@@ -81,12 +81,14 @@ func (s *seatState) explainLoss(refusal error) error {
 	return refusal
 }
 
-// heartbeatIdle is a heartbeat that reports idleness. A service from before idleness
-// refuses the field, which must not cost the seat.
+// heartbeatIdle is a session's heartbeat, which reports idleness. A service from before
+// idleness refuses the field, which must not cost the seat.
 func (c *Client) heartbeatIdle(ctx context.Context, l Lease, timeout time.Duration, idleSeconds int) (Lease, error) {
-	renewed, err := c.requestLease(ctx, l.route(timeout), l.heartbeatRequest(), leaseRequest{Kids: c.keys.IDs(), IdleSeconds: idleSeconds}, l)
+	r := l.route(timeout)
+	r.keepsSeat = true
+	renewed, err := c.requestLease(ctx, r, l.heartbeatRequest(), leaseRequest{Kids: c.keys.IDs(), IdleSeconds: idleSeconds}, l)
 	if idleSeconds > 0 && errors.Is(err, ErrInvalidRequest) {
-		return c.heartbeat(ctx, l, timeout)
+		return c.heartbeatIdle(ctx, l, timeout, 0)
 	}
 	return renewed, err
 }

@@ -102,7 +102,7 @@ func (c *Client) Heartbeat(ctx context.Context, l Lease) (Lease, error) {
 	if err := c.readyFor(l); err != nil {
 		return Lease{}, err
 	}
-	return zeroOnError(c.heartbeat(ctx, l, attemptTimeout))
+	return zeroOnError(c.heartbeat(ctx, l))
 }
 
 // Release asks once to give a lease back.
@@ -167,8 +167,8 @@ func (c *Client) checkoutAt(ctx context.Context, r route, idempotencyKey string,
 	return c.requestLease(ctx, r, req, body, Lease{})
 }
 
-func (c *Client) heartbeat(ctx context.Context, l Lease, timeout time.Duration) (Lease, error) {
-	return c.requestLease(ctx, l.route(timeout), l.heartbeatRequest(), leaseRequest{Kids: c.keys.IDs()}, l)
+func (c *Client) heartbeat(ctx context.Context, l Lease) (Lease, error) {
+	return c.requestLease(ctx, l.route(attemptTimeout), l.heartbeatRequest(), leaseRequest{Kids: c.keys.IDs()}, l)
 }
 
 const nonceSeparator = "."

@@ -119,7 +119,7 @@ const minRenewedLoan = time.Minute
 // renewLoan asks for a new token, which has the time that is really left and counts it
 // from the clock as it is now. It returns the file as it should be, with an error too.
 func (c *Client) renewLoan(ctx context.Context, file loanFile) (loanFile, error) {
-	l, err := c.heartbeat(ctx, file.lease(), attemptTimeout)
+	l, err := c.heartbeat(ctx, file.lease())
 	switch {
 	case err != nil:
 		file.Ended = leaseEnded(err)

@@ -139,7 +139,7 @@ func (c *Client) handleUntrustedLoan(ctx context.Context, l Lease, isNew bool, t
 	}
 	// The saved request may name keys that the application no longer pins. A heartbeat
 	// names those that it pins now.
-	renewed, err := c.heartbeat(ctx, l, attemptTimeout)
+	renewed, err := c.heartbeat(ctx, l)
 	if err != nil {
 		return l, err
 	}

@@ -97,8 +97,8 @@ func (c *Client) Charge(ctx context.Context, u Usage) (Receipt, error) {
 		if overloaded(err) {
 			timeout = busyRetryTimeout
 		}
-		pause := backoff(failures)
-		if !errors.Is(err, ErrUnavailable) || wrongScheme(err) || !hasDeadline && time.Since(began)+max(pause, retryAfter(err)) > timeout {
+		pause := retryAfter(err) + backoff(failures)
+		if !errors.Is(err, ErrUnavailable) || wrongScheme(err) || !hasDeadline && time.Since(began)+pause > timeout {
 			return receipt, err
 		}
 		if sleep(ctx, pause) != nil {

@@ -20,7 +20,7 @@ func (c *Client) renewOrMove(ctx context.Context, held Lease, timeout time.Durat
 		// A waiter has nothing to keep, and starts again.
 		return requestResult{err: ErrLeaseLost, abandoned: held}
 	}
-	moved, refusal := c.checkoutAt(ctx, route{except: held.from}, idempotencyKey, leaseRequest{})
+	moved, refusal := c.checkoutAt(ctx, route{except: held.from, keepsSeat: true}, idempotencyKey, leaseRequest{})
 	if refusal == nil {
 		return requestResult{lease: moved, abandoned: held, keySpent: true}
 	}

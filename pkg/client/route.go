@@ -28,6 +28,10 @@ type route struct {
 
 	// stopsAtOverload is for a request that no other service can answer.
 	stopsAtOverload bool
+
+	// keepsSeat exempts a request from the Client's pause, which could outlast the seat.
+	// The session has timed it already, with regard to any Retry-After of its own.
+	keepsSeat bool
 }
 
 // attemptFunc makes one request to an address, and says which service answered, if any.

@@ -18,7 +18,7 @@ const (
 )
 
 // scheduler decides when a Client's requests are sent, and to which address. It
-// pauses them all after a Retry-After, and tries addresses that failed last.
+// pauses them after a Retry-After, and tries addresses that failed last.
 type scheduler struct {
 	mu          sync.Mutex
 	addresses   []*address
@@ -50,6 +50,9 @@ func (s *scheduler) schedule(now instant, r route) (wait time.Duration, order []
 	slices.SortStableFunc(order, func(a, b *address) int {
 		return cmp.Or(cmp.Compare(tier(a), tier(b)), cmp.Compare(max(a.demotedUntil, now), max(b.demotedUntil, now)))
 	})
+	if r.keepsSeat {
+		return 0, order
+	}
 	return s.pausedUntil - now, order
 }
 
@@ -101,22 +104,17 @@ func (s *scheduler) recordAttempt(now instant, addr *address, from origin, err e
 	addr.demotedUntil = now + demotionPeriod
 }
 
-// pauseAfter pauses all requests for as long as a transient failure asks.
+// pauseAfter pauses requests for as long as a transient failure asks.
 func (s *scheduler) pauseAfter(now instant, err error) {
 	if !errors.Is(err, ErrUnavailable) {
 		return
 	}
-	wait := retryAfter(err)
-	if wait == 0 && overloaded(err) {
-		wait = defaultRetryAfter
-	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.pausedUntil = max(s.pausedUntil, now+wait)
+	s.pausedUntil = max(s.pausedUntil, now+retryAfter(err))
 }
 
-// resumeBy ends a pause early, for a heartbeat or release that would be useless
-// later.
+// resumeBy ends a pause early.
 func (s *scheduler) resumeBy(at instant) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"time"
@@ -107,10 +108,11 @@ func (s *seatState) attemptTimeout() time.Duration {
 	return attemptTimeout
 }
 
-// shortenBackoff brings a retry forward, but allows at most one request a second.
+// shortenBackoff brings a retry forward, but allows at most one request a second,
+// and none before the service has asked for it.
 func (s *seatState) shortenBackoff() {
 	if s.failures > 0 {
-		s.nextRequestAt = min(s.nextRequestAt, s.lastResultAt+time.Second)
+		s.nextRequestAt = min(s.nextRequestAt, s.lastResultAt+max(time.Second, retryAfter(s.err)))
 	}
 }
 
@@ -200,13 +202,13 @@ func renewalPause(lifetime time.Duration, scatter bool) time.Duration {
 func (s *seatState) retryPause(now instant, grace time.Duration) time.Duration {
 	asked, pause := retryAfter(s.err), backoff(s.failures)
 	// A service that comes back keeps its leases for one TTL, so try within that.
-	if ttl := s.serverLease.ttl; ttl > 0 && pause > ttl*2/3 {
+	if ttl := cmp.Or(s.serverLease.ttl, s.lease.ttl); ttl > 0 && pause > ttl*2/3 {
 		pause = max(minPause, ttl/3+jitter.UpTo(ttl/3))
 	}
 	if !s.everHeld() {
 		// A place in the queue expires too, so retry in time to keep it.
 		if left := s.serverLease.deadline - now; left > 0 {
-			pause = min(pause, max(time.Second, left/3))
+			pause = min(pause, max(time.Second, left/6+jitter.UpTo(left/6)))
 		}
 		return asked + pause
 	}

@@ -113,6 +113,10 @@ func (s *session) finishRequest(result requestResult, grace time.Duration) error
 	s.abandon(result.abandoned)
 	if result.err == nil {
 		s.setService(result.lease.from)
+		if s.err != nil && s.everHeld() {
+			// The trouble is over, so other calls need not wait out a pause that it caused.
+			s.client.scheduler.resumeBy(s.client.clock.now())
+		}
 	} else if atCapacity(result.err) {
 		s.setService(originOf(result.err))
 	}
@@ -153,8 +157,6 @@ func (s *session) runOnline() {
 				s.cancel(err)
 			} else if errors.Is(result.err, ErrIdle) {
 				s.endIfStillIdle(result.err)
-			} else if s.everHeld() && retryAfter(result.err) > 0 {
-				s.client.scheduler.resumeBy(s.nextRequestAt)
 			}
 		case <-retryNow:
 			s.shortenBackoff()
@@ -178,6 +180,7 @@ func (s *session) startRequest() chan requestResult {
 	}
 	held, idempotencyKey, body, timeout := s.serverLease, s.idempotencyKey, leaseRequest{Wait: s.joinQueue}, s.attemptTimeout()
 	idleSeconds, r := s.idleSecondsToReport(), s.checkoutRoute()
+	r.keepsSeat = s.everHeld()
 	go func() {
 		var result requestResult
 		if held.secret != nil {
@@ -205,6 +208,7 @@ func (s *session) release() error {
 	ctx, cancel := context.WithTimeout(context.Background(), releaseTimeout)
 	defer cancel()
 	if s.serverLease.secret != nil {
+		// The release would be useless after a long pause.
 		s.client.scheduler.resumeBy(s.client.clock.now() + time.Second)
 	}
 	for try := 1; ; try++ {
