@@ -131,6 +131,18 @@ var severalAddresses = scenarios{
 		d.awaitChange("state=held")
 		d.do("status").ok("site=")
 	},
+	"a move obeys the other service's Retry-After": func(w *world) {
+		w.sell(2, 6)
+		lab := w.lendToSite()
+		w.start(urls(lab.proxy, w.proxy), "grace=600").acquire().ok()
+		w.proxy.set(only(checkout, reply(429, "Too Many Requests", "Retry-After", "5")))
+		lab.proxy.set(down)
+		w.proxy.await(checkout, 1)
+		w.proxy.await(checkout, 1)
+		if tries := w.proxy.got(checkout); tries[1].at.Sub(tries[0].at) < 5*time.Second {
+			w.t.Errorf("told to retry after 5 s, it came back in %v", tries[1].at.Sub(tries[0].at))
+		}
+	},
 	"a wait joins one queue only": func(w *world) {
 		w.sell(2, 600)
 		w.Seat(w.license, "cy")

@@ -129,15 +129,23 @@ func throttled(err error) bool {
 	return ok && answer.StatusCode == http.StatusTooManyRequests
 }
 
-// retryAfter returns how long a failure asks the client to stay away.
 func retryAfter(err error) time.Duration {
-	if answer, ok := errors.AsType[*Error](err); ok && answer.RetryAfter > 0 {
+	if answer, ok := errors.AsType[*Error](err); ok {
 		return answer.RetryAfter
 	}
-	if overloaded(err) {
+	return 0
+}
+
+// askedPause returns how long a transient failure asks the client to stay away. The
+// Retry-After of a full pool does not count, since it is only about waiting for a seat.
+func askedPause(err error) time.Duration {
+	switch {
+	case !errors.Is(err, ErrUnavailable):
+		return 0
+	case retryAfter(err) == 0 && overloaded(err):
 		return defaultRetryAfter
 	}
-	return 0
+	return retryAfter(err)
 }
 
 // atCapacity reports whether the pool or the holder is at its limit, which waiting

@@ -193,18 +193,33 @@ func TestOneLongRetryAfterDoesNotCostTheSeat(t *testing.T) {
 	inWorld(t, 1, func(t *testing.T, w *world) {
 		c := w.client()
 		seat := w.acquire(c)
-		w.spoil(func(r *http.Request) (*http.Response, error) {
-			w.spoil(nil)
-			return answering(503, "", "Retry-After", "300")(r)
-		})
-		time.Sleep(3 * ttl)
-		expect.Equal(t, seat.Status().State, client.Held)
+		w.sent()
+		w.spoilOnce(answering(503, "", "Retry-After", "300"))
+		time.Sleep(ttl / 2)
 
-		// The seat has found the service back, so other calls do not wait either.
-		asked := time.Now()
+		// Another call waits as long as the seat does, and no longer.
 		_, err := c.Pool(t.Context())
 		expect.OK(t, err)
-		expect.Equal(t, time.Since(asked), 0)
+		sent := w.sent()
+		expect.Equal(t, sent[2].Sub(sent[1]), 0)
+
+		time.Sleep(3 * ttl)
+		expect.Equal(t, seat.Status().State, client.Held)
+	})
+}
+
+func TestASeatsRecoveryDoesNotEndAnotherCallsPause(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		c, began := w.client(), time.Now()
+		w.acquire(c)
+		w.spoilOnce(answering(429, "", "Retry-After", "300"))
+		_, err := c.Pool(t.Context())
+		expect.Error(t, err, client.ErrUnavailable)
+		w.spoilOnce(answering(503, "", "Retry-After", "1"))
+		time.Sleep(ttl)
+		_, err = c.Pool(t.Context())
+		expect.OK(t, err)
+		expect.Equal(t, time.Since(began), 5*time.Minute)
 	})
 }
 
@@ -228,8 +243,7 @@ func TestTheNetworkBeingBackDoesNotCutASeatsRetryAfter(t *testing.T) {
 		c := w.client()
 		w.acquire(c)
 		w.sent()
-		w.spoil(func(r *http.Request) (*http.Response, error) {
-			w.spoil(nil)
+		w.spoilOnce(func(r *http.Request) (*http.Response, error) {
 			time.AfterFunc(time.Second, c.NetworkIsBack)
 			return answering(503, "", "Retry-After", "20")(r)
 		})
@@ -245,10 +259,7 @@ func TestAThrottleDoesNotOutlastTheGracePeriod(t *testing.T) {
 		c := w.client()
 		c.Grace = 2 * time.Second
 		seat := w.acquire(c)
-		w.spoil(func(r *http.Request) (*http.Response, error) {
-			w.spoil(nil)
-			return answering(429, "")(r)
-		})
+		w.spoilOnce(answering(429, ""))
 		time.Sleep(time.Minute)
 		expect.Equal(t, seat.Status().State, client.Held)
 	})

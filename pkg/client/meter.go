@@ -90,16 +90,23 @@ func (c *Client) Charge(ctx context.Context, u Usage) (Receipt, error) {
 	}
 	u.DedupeKey = escapeInvalidUTF8(u.DedupeKey)
 	req := request{method: http.MethodPost, path: path + "/usage", bearer: c.bearer, body: u, idempotencyKey: cmp.Or(u.IdempotencyKey, rand.Text())}
-	_, hasDeadline := ctx.Deadline()
+	deadline, hasDeadline := ctx.Deadline()
 	began, timeout := time.Now(), retryTimeout
 	for failures := 1; ; failures++ {
 		receipt, err := c.requestMeter(ctx, req)
 		if overloaded(err) {
 			timeout = busyRetryTimeout
 		}
-		pause := retryAfter(err) + backoff(failures)
-		if !errors.Is(err, ErrUnavailable) || wrongScheme(err) || !hasDeadline && time.Since(began)+pause > timeout {
+		if !hasDeadline {
+			deadline = began.Add(timeout)
+		}
+		asked, pause, left := askedPause(err), backoff(failures), time.Until(deadline)
+		if !errors.Is(err, ErrUnavailable) || wrongScheme(err) || !hasDeadline && max(asked, pause) > left {
 			return receipt, err
+		}
+		if asked > 0 {
+			// The back-off scatters those who were told to wait, but must leave time for the try.
+			pause = asked + min(pause, max(left-asked, 0)/2)
 		}
 		if sleep(ctx, pause) != nil {
 			return receipt, errors.Join(err, ctx.Err())

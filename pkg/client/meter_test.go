@@ -1,9 +1,11 @@
 package client_test
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/seatlease/seatlease/internal/testkit/apitest"
 	"github.com/seatlease/seatlease/internal/testkit/expect"
@@ -35,5 +37,18 @@ func TestAChargeCountsOnceThroughLostAnswersAndPortals(t *testing.T) {
 		w.spoil(answering(402, "Payment Required"))
 		_, err = c.Charge(t.Context(), client.Usage{Meter: "renders", Amount: 1})
 		expect.Error(t, err, client.ErrUnavailable)
+	})
+}
+
+func TestAChargeIsRetriedIfItsRetryAfterLeavesAnyTime(t *testing.T) {
+	inWorld(t, 0, func(t *testing.T, w *world) {
+		w.Admin("PUT", "/licenses/"+w.lic.ID+"/meters/renders", `{"daily_credits":5}`).Is(200)
+		limited, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+		defer cancel()
+		for _, ctx := range []context.Context{limited, t.Context()} {
+			w.spoilOnce(answering(503, "", "Retry-After", "9"))
+			_, err := w.client().Charge(ctx, client.Usage{Meter: "renders", Amount: 1})
+			expect.OK(t, err)
+		}
 	})
 }

@@ -33,6 +33,8 @@ func (c *Client) renewOrMove(ctx context.Context, held Lease, timeout time.Durat
 		err:       fmt.Errorf("%w; and no other address gave a seat: %s", err, summarize(refusal)),
 		abandoned: moved, // It is set if its token could not be trusted.
 		keySpent:  moved.secret != nil || errors.Is(refusal, ErrLeaseLost),
+
+		askedElsewhere: askedPause(refusal),
 	}
 }
 

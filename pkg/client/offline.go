@@ -58,7 +58,7 @@ func (s *session) mendLoan(doubted loanFile) (l loan, ok bool) {
 		s.nextRequestAt = s.lastResultAt + time.Second
 		s.publish(Status{State: Waiting, Err: err})
 		select {
-		case <-time.After(retryAfter(err) + backoff(failures)):
+		case <-time.After(askedPause(err) + backoff(failures)):
 		case <-s.retryNow:
 		case <-s.ctx.Done():
 		}

@@ -29,8 +29,8 @@ type route struct {
 	// stopsAtOverload is for a request that no other service can answer.
 	stopsAtOverload bool
 
-	// keepsSeat exempts a request from the Client's pause, which could outlast the seat.
-	// The session has timed it already, with regard to any Retry-After of its own.
+	// keepsSeat marks a request that the session times. It neither waits for the Client's
+	// pause, which could outlast the seat, nor starts one.
 	keepsSeat bool
 }
 
@@ -64,7 +64,9 @@ func (c *Client) call(ctx context.Context, r route, attempt attemptFunc) error {
 		}
 	}
 	err := tried.mostUseful(r)
-	c.scheduler.pauseAfter(c.clock.now(), err)
+	if !r.keepsSeat {
+		c.scheduler.pauseUntil(c.clock.now() + askedPause(err))
+	}
 	return err
 }
 

@@ -2,7 +2,6 @@ package client
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -104,17 +103,14 @@ func (s *scheduler) recordAttempt(now instant, addr *address, from origin, err e
 	addr.demotedUntil = now + demotionPeriod
 }
 
-// pauseAfter pauses requests for as long as a transient failure asks.
-func (s *scheduler) pauseAfter(now instant, err error) {
-	if !errors.Is(err, ErrUnavailable) {
-		return
-	}
+// pauseUntil starts a pause, or makes one longer.
+func (s *scheduler) pauseUntil(at instant) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.pausedUntil = max(s.pausedUntil, now+retryAfter(err))
+	s.pausedUntil = max(s.pausedUntil, at)
 }
 
-// resumeBy ends a pause early.
+// resumeBy ends a pause early, for a release that would be useless later.
 func (s *scheduler) resumeBy(at instant) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -32,8 +32,9 @@ type seatState struct {
 
 	endedIdle bool // The service ended the latest lease as idle.
 
-	err           error // from the latest request
-	failures      int   // consecutive failed requests
+	err           error         // from the latest request
+	askedPause    time.Duration // by any service that the latest request reached
+	failures      int           // consecutive failed requests
 	lastResultAt  instant
 	nextRequestAt instant
 
@@ -112,7 +113,7 @@ func (s *seatState) attemptTimeout() time.Duration {
 // and none before the service has asked for it.
 func (s *seatState) shortenBackoff() {
 	if s.failures > 0 {
-		s.nextRequestAt = min(s.nextRequestAt, s.lastResultAt+max(time.Second, retryAfter(s.err)))
+		s.nextRequestAt = min(s.nextRequestAt, s.lastResultAt+max(time.Second, s.askedPause))
 	}
 }
 
@@ -132,6 +133,7 @@ func (s *seatState) prepareCheckout(queue, severalServices bool) {
 func (s *seatState) applyResult(result requestResult, now instant, grace time.Duration) error {
 	renewing, troubled := s.serverLease.secret != nil, s.err != nil
 	s.err, s.lastResultAt = result.err, now
+	s.askedPause = max(askedPause(result.err), result.askedElsewhere)
 	if !renewing && !wrongScheme(result.err) {
 		s.maybeGranted = shouldFailOver(result.err)
 	}
@@ -200,7 +202,7 @@ func renewalPause(lifetime time.Duration, scatter bool) time.Duration {
 // so that clients which were told to wait do not all return together. Both are
 // shortened if the seat would otherwise be lost before the next try.
 func (s *seatState) retryPause(now instant, grace time.Duration) time.Duration {
-	asked, pause := retryAfter(s.err), backoff(s.failures)
+	asked, pause := s.askedPause, backoff(s.failures)
 	// A service that comes back keeps its leases for one TTL, so try within that.
 	if ttl := cmp.Or(s.serverLease.ttl, s.lease.ttl); ttl > 0 && pause > ttl*2/3 {
 		pause = max(minPause, ttl/3+jitter.UpTo(ttl/3))

@@ -100,6 +100,8 @@ type requestResult struct {
 
 	abandoned Lease // one to release, because the session has moved on
 	keySpent  bool  // A checkout at another service has used up the idempotency key.
+
+	askedElsewhere time.Duration // the pause that such a checkout was asked for
 }
 
 func (s *session) setService(service origin) {
@@ -113,10 +115,6 @@ func (s *session) finishRequest(result requestResult, grace time.Duration) error
 	s.abandon(result.abandoned)
 	if result.err == nil {
 		s.setService(result.lease.from)
-		if s.err != nil && s.everHeld() {
-			// The trouble is over, so other calls need not wait out a pause that it caused.
-			s.client.scheduler.resumeBy(s.client.clock.now())
-		}
 	} else if atCapacity(result.err) {
 		s.setService(originOf(result.err))
 	}
@@ -157,6 +155,9 @@ func (s *session) runOnline() {
 				s.cancel(err)
 			} else if errors.Is(result.err, ErrIdle) {
 				s.endIfStillIdle(result.err)
+			} else {
+				// Other calls wait too, but no longer than the seat does.
+				s.client.scheduler.pauseUntil(min(s.lastResultAt+s.askedPause, s.nextRequestAt))
 			}
 		case <-retryNow:
 			s.shortenBackoff()
@@ -208,7 +209,6 @@ func (s *session) release() error {
 	ctx, cancel := context.WithTimeout(context.Background(), releaseTimeout)
 	defer cancel()
 	if s.serverLease.secret != nil {
-		// The release would be useless after a long pause.
 		s.client.scheduler.resumeBy(s.client.clock.now() + time.Second)
 	}
 	for try := 1; ; try++ {

@@ -99,6 +99,14 @@ func (w *world) spoil(fault apitest.Transport) {
 	w.fault = fault
 }
 
+// spoilOnce passes only the next request to fault.
+func (w *world) spoilOnce(fault apitest.Transport) {
+	w.spoil(func(r *http.Request) (*http.Response, error) {
+		w.spoil(nil)
+		return fault(r)
+	})
+}
+
 // sent returns when requests were made, since it was last asked.
 func (w *world) sent() []time.Time {
 	synctest.Wait()

@@ -95,7 +95,7 @@ internal sealed class SeatPlan(Clock clock, Router router, double grace,
             // site's seats take a moment to return to the vendor.
             moving = false;
             if (!failure.IsTransient) Settle();
-            Retry(error!);
+            Retry(failure.IsTransient && failure.RetryAfter > error!.RetryAfter ? failure : error!);
             return;
         }
         patience.Record(error = failure);

@@ -1,6 +1,6 @@
 // Carries out a seat's plan: one request at a time, an eye on the clocks meanwhile, and a release at the end.
 import { CLOCK_CHECK, countdown, keepAlive, sleep, within } from './clock.js';
-import { asError, is, isLeaseOver, isSiteStopped, SeatleaseError } from './errors.js';
+import { asError, is, isLeaseOver, isPassing, isSiteStopped, SeatleaseError } from './errors.js';
 import { askedPause, MIN_PAUSE } from './pacing.js';
 import { Plan } from './plan.js';
 
@@ -114,7 +114,8 @@ export class Session {
       if (isLeaseOver(refusal)) this.#plan.renewCheckout();
       const message = `${failure.message}; and no other address gave a seat: ${refusal.message}`;
       const kind = isSiteStopped(failure) ? 'unavailable' : failure.kind;
-      return this.#onFailure(new SeatleaseError(kind, message, { ...failure, code: undefined, cause: failure }));
+      const retryAfter = Math.max(askedPause(failure), isPassing(refusal) ? askedPause(refusal) : 0);
+      return this.#onFailure(new SeatleaseError(kind, message, { ...failure, retryAfter, code: undefined, cause: failure }));
     }
   }
 

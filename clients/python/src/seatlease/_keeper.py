@@ -154,7 +154,8 @@ class Keeper:
         except Error as refusal:
             # Another service's refusal ends nothing, since the first may come back within the grace period.
             unmoved = errors.Unavailable(f"{failure}; and no other address gave a seat: {refusal}")
-            unmoved._retry_after = failure._retry_after
+            asked_elsewhere = refusal._retry_after if isinstance(refusal, errors.Unavailable) else 0
+            unmoved._retry_after = max(failure._retry_after, asked_elsewhere)
             raise unmoved from failure
         self._releases.release(lease)
         return moved

@@ -146,4 +146,11 @@ public final class SeatleaseException extends Exception {
     SeatleaseException adding(String remark) {
         return new SeatleaseException(kind, getMessage() + "; " + remark, answer, getCause());
     }
+
+    /** Returns this failure with the longer of two pauses, if the other failure asks for one too. */
+    SeatleaseException alsoWaitingFor(SeatleaseException other) {
+        long retryAfter = Math.max(answer.retryAfter(), other.isPassing() ? other.answer.retryAfter() : 0);
+        Answer longer = new Answer(answer.problem(), answer.service(), retryAfter, answer.overloaded());
+        return new SeatleaseException(kind, getMessage(), longer, getCause());
+    }
 }
